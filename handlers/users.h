@@ -1,0 +1,29 @@
+/* Who may connect: the users file and the admin password. Both ports ask it. */
+#pragma once
+
+#include "pipeline/state/identity.h"
+
+struct users;
+
+/* Either argument may be NULL. Returns NULL with an error that names the file and the line. */
+struct users *users_load(const char *file, const char *admin_password, GError **error);
+
+/* Reads the file again. On an error the users stay as they were. */
+bool users_reload(struct users *users, GError **error);
+
+void users_free(struct users *users);
+
+/* Rises with each reload: what was verified under an earlier one must be verified again. */
+unsigned users_generation(const struct users *users);
+
+enum verdict {
+    VERDICT_REFUSED,
+    VERDICT_LISTED,
+    VERDICT_ADMIN,
+    VERDICT_BUSY, /* Not judged: too many wrong passwords have been hashed just now. */
+};
+
+enum verdict users_verify(struct users *users, struct span user_and_password);
+
+/* A line for the users file, for the caller to free; or NULL if the name cannot be used. */
+char *users_format_line(const char *name, const char *password, bool admin, GError **error);

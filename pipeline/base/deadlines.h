@@ -1,0 +1,23 @@
+/* Things that fall due, earliest first. A `struct deadline` lives inside the thing that waits. */
+#pragma once
+
+#include <glib.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+struct deadline {
+    int64_t due_ms;
+    GSequenceIter *place; /* NULL while it is not set. */
+};
+
+/* `deadlines` is a GSequence with no destructor. Setting one that is set moves it. */
+void deadline_set(GSequence *deadlines, struct deadline *deadline, int64_t due_ms);
+void deadline_clear(struct deadline *deadline);
+
+/* Clears and returns the earliest one if it is due, else NULL. */
+struct deadline *deadlines_take_due(GSequence *deadlines, int64_t now_ms);
+
+/* INT64_MAX if there is none. */
+int64_t deadlines_next_ms(GSequence *deadlines);

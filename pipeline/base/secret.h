@@ -1,0 +1,23 @@
+/* Randomness, hashing and comparison for anything that must not be guessed. Any thread may call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { DIGEST_BYTES = 32 };
+
+struct digest {
+    uint8_t bytes[DIGEST_BYTES];
+};
+
+void secret_random(void *bytes, size_t size);
+
+/* A random positive number. */
+int64_t secret_random_id(void);
+
+/* SHA-256. */
+struct digest secret_digest(const void *bytes, size_t size);
+
+/* Takes the same time wherever the two differ. */
+bool secret_equal(const void *a, const void *b, size_t size);

@@ -1,0 +1,45 @@
+/* A connection as the pipeline knows it: an order of requests, its figures, and its watches. */
+#pragma once
+
+#include "pipeline/stats.h"
+
+/* ZooKeeper's numbers. */
+enum notice_type {
+    NOTICE_CREATED = 1,
+    NOTICE_DELETED = 2,
+    NOTICE_DATA_CHANGED = 3,
+    NOTICE_CHILDREN_CHANGED = 4,
+};
+
+struct client {
+    /* The handler sets these, if it uses ZooKeeper's watches or attaches a session. The
+     * callbacks run inside the pipeline, so they must not call it: they note what to do. */
+    void (*notify)(struct client *client, enum notice_type type, const char *path, int64_t zxid);
+    void (*evict)(struct client *client); /* Its session ended or moved: close the connection. */
+    void *context;
+    struct identity *identity; /* Owned. Decides which notices it may hear. */
+
+    /* Figures. */
+    const char *protocol;
+    char *peer;
+    int64_t connected_ms; /* Unix time, as is `last_reply_ms`. */
+    int64_t session_id;   /* The last one that it used. */
+    int64_t received, sent;
+    const char *last_op; /* NULL before the first. */
+    int64_t last_cxid, last_zxid, last_reply_ms, last_latency_us;
+    struct latency latency;
+    size_t pending; /* Submitted, and not yet through the final stage. */
+
+    /* The pipeline's own. */
+    unsigned references;
+    bool disconnected;
+    GList link;
+    int64_t attachment;
+    GHashTable *watches;
+    size_t watch_bytes;
+    uint64_t last_notice;
+    struct request *line_head, *line_tail; /* On a follower: its requests, in order. */
+};
+
+struct client *client_ref(struct client *client);
+void client_unref(struct client *client);

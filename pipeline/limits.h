@@ -1,0 +1,45 @@
+/* Every fixed limit that a client can meet. Those that a flag changes are in pipeline.h. */
+#pragma once
+
+enum {
+    KIB = 1024,
+    MIB = 1024 * KIB,
+
+    VALUE_BYTES_MAX = MIB,
+    JSON_BODY_BYTES_MAX = 8 * MIB,
+    PATH_BYTES_MAX = 2048,
+    ACL_BYTES_MAX = 16 * KIB,
+    USER_BYTES_MAX = 256,
+    IDENTITY_CREDENTIALS_MAX = 64,
+    MULTI_OPS_MAX = 10000,
+
+    /* One transaction with its reply, and so also one session's ephemeral nodes. */
+    TXN_CHANGES_MAX = 100000,
+    TXN_BYTES_MAX = 32 * MIB,
+
+    RECEIPTS_MAX = 1000000,
+    RECEIPTS_BYTES_MAX = 512 * MIB,
+    /* Ten minutes are promised; the rest allows for the commit and for skew between gateways. */
+    RECEIPT_LIFE_MS = 630 * 1000,
+
+    PAGE_NAMES_DEFAULT = 10000,
+    PAGE_ITEMS_DEFAULT = 1000,
+    PAGE_ITEMS_MAX = 100000,
+    PAGE_BYTES_MAX = 16 * MIB,
+
+    WAIT_MS_MAX = 600 * 1000,
+    SESSION_TIMEOUT_MS_MIN = 1000,
+    SESSION_TIMEOUT_MS_DEFAULT = 30 * 1000,
+    SESSION_TIMEOUT_MS_MAX = 600 * 1000,
+
+    /* One-shot and persistent watches of one connection. */
+    CLIENT_WATCH_BYTES_MAX = 256 * MIB,
+
+    /* No write waits longer for its commit. */
+    WRITE_WAIT_MS_MAX = 10 * 1000,
+};
+
+#define NODE_TTL_MS_MAX ((1LL << 40) - 1)
+
+_Static_assert(JSON_BODY_BYTES_MAX < TXN_BYTES_MAX, "a full multi must fit one transaction");
+_Static_assert(PATH_BYTES_MAX < 2692, "a path must fit an entry of a PostgreSQL index");

@@ -1,0 +1,80 @@
+/* The pipeline, as the ports see it.
+ *
+ *     handler -> prep -> sync -> final -> done        on the leader
+ *     handler -> forward ------> final -> done        on a follower
+ *
+ * Everything runs on the loop's thread. No callback may call a function here that takes a
+ * pipeline which is not const. control.h has what only the server calls. */
+#pragma once
+
+#include "pipeline/client.h"
+#include "pipeline/limits.h"
+#include "pipeline/request.h"
+#include "pipeline/state/sessions.h"
+
+struct pipeline;
+
+/* Calls `request->done` exactly once: before returning if the answer is at hand, as it mostly is
+ * for a read. A client's requests are done in the order of submission, each seeing exactly the
+ * writes submitted before it. Only OP_WATCH, OP_HISTORY, OP_LOCK and OP_SNAPSHOT step out of line.
+ *
+ * Before anything else the request's session is checked and renewed. A handler that answers by
+ * itself submits OP_PING first, for that check, the zxid and its place in the order. */
+void pipeline_submit(struct pipeline *pipeline, struct request *request);
+
+/* The client has gone. A waiting watch or lock is done before this returns, with a failure, and
+ * the lock keeps its place in the queue. Any other request ends in its own time. */
+void pipeline_abandon(struct pipeline *pipeline, struct request *request);
+
+/* Counts a request that a handler refused without submitting anything. */
+void pipeline_count_refusal(struct pipeline *pipeline, enum op_type type, enum status status);
+
+/* `protocol` must be static. Give the client back with pipeline_disconnect(), which drops its
+ * watches and ends its callbacks. Its requests under way are still done. */
+struct client *pipeline_connect(struct pipeline *pipeline, const char *protocol, const char *peer);
+void pipeline_disconnect(struct pipeline *pipeline, struct client *client);
+
+/* Whether linearizable reads and renewals can be answered now. */
+bool pipeline_serving(const struct pipeline *pipeline);
+
+/* Why writes cannot be served now, as a sentence, or NULL if they can. */
+const char *pipeline_unready_reason(const struct pipeline *pipeline);
+
+/* Whether the limit on waiting writes is reached. */
+bool pipeline_saturated(const struct pipeline *pipeline);
+
+/* The last transaction applied here. */
+int64_t pipeline_zxid(const struct pipeline *pipeline);
+
+struct gateway {
+    int64_t id;
+    char *url;        /* Of its HTTP port. */
+    char *zk_address; /* NULL without ZooKeeper's port. */
+    bool leader;
+    int64_t zxid; /* Its lag is the leader's zxid less this. */
+};
+
+struct overview {
+    bool loaded; /* There is a tree for stale reads. */
+    bool leader;
+    int64_t gateway_id, tree_id;
+    int64_t started_ms; /* Unix time. */
+    int64_t zxid, lag;
+    int64_t nodes, data_bytes, ephemerals, sessions, receipts;
+    int64_t watches; /* ZooKeeper's, and waiting OP_WATCH requests. */
+    int64_t watched_paths, lock_waiters;
+    int64_t outstanding, outstanding_bytes; /* Writes that wait for a commit. */
+    int64_t oldest_zxid, log_bytes, snapshot_zxid;
+    bool snapshot_running;
+    /* Borrowed until the pipeline is next called. */
+    const struct stats *stats;
+    const GQueue *clients;      /* struct client * */
+    const GArray *gateways;     /* struct gateway, the leader first. Empty while none is known. */
+    GHashTable *sessions_by_id; /* int64_t * -> const struct session * */
+};
+
+struct overview pipeline_overview(const struct pipeline *pipeline);
+
+/* For ZooKeeper's `srst` and `crst`. Counters that only rise are left alone. */
+void pipeline_reset_server_figures(struct pipeline *pipeline);
+void pipeline_reset_client_figures(struct pipeline *pipeline);

@@ -1,0 +1,85 @@
+/* One call on its way through the stages. A handler makes it, submits it, reads the answer in
+ * `done`, and frees it there or later. Only the loop's thread touches a request. */
+#pragma once
+
+#include "pipeline/base/clock.h"
+#include "pipeline/op.h"
+
+enum { SESSION_SECRET_BYTES = 16 };
+
+enum request_shape {
+    SHAPE_SINGLE,
+    SHAPE_MULTI, /* Create, set, put, delete, check and get: all succeed or none does. */
+    SHAPE_READS, /* Reads of one state, each with a status of its own. */
+    SHAPE_COUNT
+};
+
+enum consistency {
+    CONSISTENCY_LINEARIZABLE,
+    CONSISTENCY_SEQUENTIAL, /* ZooKeeper's reads: a follower may answer from its own tree. */
+    CONSISTENCY_STALE,      /* From memory, with or without a leader. Renews nothing. */
+};
+
+struct session_proof {
+    int64_t id; /* 0 without a session. */
+    struct digest secret;
+    /* Non-zero if the session is bound to one connection, as ZooKeeper's are: a random number
+     * that the connection draws once. Such requests compare versions as int32, and are never
+     * throttled: their port stops reading instead. */
+    int64_t attachment;
+};
+
+struct request {
+    /* The handler fills these. The request owns a reference to `client` and `identity`. */
+    enum request_shape shape;
+    enum consistency consistency;
+    struct client *client;     /* NULL asks for no order and no figures by connection. */
+    struct identity *identity; /* NULL is the server itself. */
+    struct session_proof session;
+    struct idempotency *idempotency; /* Optional, from g_new. */
+    int64_t cxid;                    /* The client's number for this request. */
+    void (*done)(struct request *request);
+    void *context;
+    int tag; /* The handler's own, like `context`. */
+
+    /* The answer. */
+    enum status status;
+    char *detail;           /* Why it failed, as a sentence. May quote the client's bytes. */
+    char *failed_path;      /* The node that `detail` is about, or NULL. */
+    int failed_index;       /* The op that failed, or -1. */
+    int64_t zxid;           /* A write's own, or that of the state which was read. */
+    bool replayed;          /* The answer came from an idempotency key's receipt. */
+    bool closes_connection; /* Its own session has ended: reply, then close. */
+
+    /* The pipeline's own. */
+    struct request *next;
+    struct txn *txn;
+    int64_t arrived_us;
+    size_t bytes;   /* What it counts toward the limit on waiting writes. */
+    bool held;      /* Prep's answer rests on writes that are not yet committed. */
+    bool forwarded; /* It came from a follower, which does any waiting itself. */
+    bool internal;  /* The server's own: not counted, not throttled, and renews no session. */
+    bool cleared;   /* On a follower: only earlier requests of its client hold it back. */
+    void *parked;   /* What it waits in, if it is a watch or a lock. */
+
+    size_t op_count;
+    struct result *results; /* One for each op. */
+    struct op ops[];
+};
+
+/* A request of SHAPE_SINGLE. */
+struct request *request_new(enum op_type type);
+
+/* The caller sets each op's type. */
+struct request *request_new_multi(enum request_shape shape, size_t op_count);
+
+void request_free(struct request *request);
+
+bool request_is_write(const struct request *request);
+
+/* Such as "create" or "multi". The string is static. */
+const char *request_name(const struct request *request);
+
+/* Sets the answer to a failure about `path` (or NULL), and returns `status`. */
+enum status request_fail(struct request *request, enum status status, const char *path,
+                         const char *format, ...) G_GNUC_PRINTF(4, 5);

@@ -1,0 +1,34 @@
+/* A node's counters, apart from its value and ACL. */
+#pragma once
+
+#include "pipeline/base/wire.h"
+
+/* Stored in the log: add at the end. */
+enum node_kind { NODE_PERSISTENT, NODE_EPHEMERAL, NODE_CONTAINER, NODE_TTL, NODE_KIND_COUNT };
+
+struct node_stat {
+    int64_t czxid, mzxid, pzxid;
+    int64_t ctime, mtime;
+    int64_t version, aversion;
+    int64_t child_creates; /* Also the next sequence number. */
+    int64_t lifetime;      /* An ephemeral node's session, or a TTL node's milliseconds. */
+    int32_t num_children;
+    /* Bit fields, because a tree holds millions of these. */
+    unsigned data_length : 24;
+    unsigned kind : 8;
+};
+
+/* Counts creates and deletes of children, as ZooKeeper derives it. */
+static inline int64_t node_stat_cversion(const struct node_stat *stat)
+{
+    return 2 * stat->child_creates - stat->num_children;
+}
+
+/* 0 unless the node is ephemeral. */
+static inline int64_t node_stat_owner(const struct node_stat *stat)
+{
+    return stat->kind == NODE_EPHEMERAL ? stat->lifetime : 0;
+}
+
+void node_stat_encode(GString *out, const struct node_stat *stat);
+struct node_stat node_stat_decode(struct wire_reader *in);

@@ -1,0 +1,54 @@
+/* The open sessions, and the clock by which they expire. */
+#pragma once
+
+#include "pipeline/base/deadlines.h"
+#include "pipeline/txn.h"
+
+enum {
+    /* Session time moves at most this much in one turn of the loop. */
+    SESSION_STEP_MS_MAX = 100,
+    /* How long a follower may answer a session's reads after the leader renewed it. */
+    SESSION_VOUCH_MS = 250,
+};
+
+struct session {
+    int64_t id;
+    int32_t timeout_ms;
+    struct digest secret;
+    GHashTable *ephemerals; /* A set of paths. */
+    size_t ephemeral_bytes; /* What deleting them all would add to a transaction. */
+
+    /* Not stored. On the leader: */
+    int64_t expires_ms;    /* In session time. */
+    struct deadline check; /* Never after `expires_ms`, so a renewal need not move it. */
+    int64_t attachment;    /* The one connection that may use it, if it is bound to one. */
+    /* On a follower: */
+    int64_t vouched_until_ms;
+};
+
+struct sessions {
+    GHashTable *by_id; /* int64_t * -> struct session * */
+    GSequence *checks;
+    int64_t time_ms; /* Session time, which stands still whenever clients cannot renew. */
+};
+
+void sessions_init(struct sessions *sessions);
+void sessions_clear(struct sessions *sessions);
+
+struct session *sessions_find(const struct sessions *sessions, int64_t id);
+
+/* NULL unless the session is open and has this secret. */
+struct session *sessions_prove(const struct sessions *sessions, int64_t id,
+                               const struct digest *secret);
+
+void sessions_open(struct sessions *sessions, const struct session_change *change);
+void sessions_close(struct sessions *sessions, int64_t id);
+
+/* Gives the session its timeout, and `extra_ms`, from now. */
+void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms);
+
+/* For a new lease: every session gets a full timeout, and must be attached anew. */
+void sessions_restart(struct sessions *sessions);
+
+/* A session whose time is up, or NULL. Each is returned once, unless the sessions restart. */
+struct session *sessions_take_expired(struct sessions *sessions);
