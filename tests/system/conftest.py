@@ -1,0 +1,115 @@
+"""The fixtures of the system tests."""
+
+import re
+import resource
+import secrets
+import shutil
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from support.gateway import Gateway
+from support.postgres import Postgres, create_template
+from support.proxy import Proxy
+
+_open_gateways = []
+
+
+def pytest_configure():
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """Shows the end of each gateway's log beside a failure."""
+    report = (yield).get_result()
+    if report.failed:
+        for gateway in _open_gateways:
+            tail = "\n".join(gateway.log.splitlines()[-40:])
+            report.sections.append((f"log of {gateway.url}", tail))
+
+
+@pytest.fixture(scope="session")
+def postgres_template():
+    template = create_template()
+    yield template
+    shutil.rmtree(template)
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_template):
+    """The cluster that tests share. To disturb one, use `own_postgres`."""
+    cluster = Postgres.from_template(postgres_template)
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture
+def own_postgres(postgres_template):
+    cluster = Postgres.from_template(postgres_template)
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture
+def database(postgres):
+    return postgres.new_database()
+
+
+@contextmanager
+def _gateway_starter(postgres, folder):
+    with ExitStack() as stack:
+        def start(*flags, database=..., wait=True, **options):
+            """Takes `Gateway`'s options. The tree is a new one unless `database` is given."""
+            if database is ...:
+                database = postgres.new_database()
+            gateway = Gateway(folder / f"{secrets.token_hex(4)}.log", flags, database, **options)
+            _open_gateways.append(gateway)
+            stack.callback(_open_gateways.remove, gateway)
+            stack.callback(gateway.close)
+            gateway.start(wait)
+            return gateway
+
+        yield start
+
+
+@pytest.fixture
+def start_gateway(postgres, tmp_path_factory):
+    """Starts gateways that last for the test."""
+    with _gateway_starter(postgres, tmp_path_factory.mktemp("gateways")) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def start_module_gateway(postgres, tmp_path_factory):
+    """Starts gateways that last for the module."""
+    with _gateway_starter(postgres, tmp_path_factory.mktemp("gateways")) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def gateway(start_module_gateway):
+    """One gateway for the module. Its lease is long enough to outlast a busy machine."""
+    return start_module_gateway("--lease-ms", 10_000)
+
+
+@pytest.fixture
+def api(gateway):
+    """A client of the module's gateway, on a new connection."""
+    with gateway.client() as client:
+        yield client
+
+
+@pytest.fixture
+def root(request, gateway):
+    """The path of a new, empty node of this test's own on the module's gateway."""
+    path = "/" + re.sub(r"\W", "_", request.node.originalname) + "-" + secrets.token_hex(3)
+    gateway.api.post(f"/v1/nodes{path}", expect=201)
+    return path
+
+
+@pytest.fixture
+def start_proxy():
+    with ExitStack() as stack:
+        yield lambda port, **options: stack.enter_context(Proxy(port, **options))

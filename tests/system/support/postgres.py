@@ -1,0 +1,164 @@
+"""PostgreSQL clusters of our own on loopback, and a schema in one for each tree."""
+
+import secrets
+import shutil
+import signal
+import subprocess
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Optional
+
+import psycopg2  # type: ignore[import]
+
+from support.ports import HOST, free_port
+from support.processes import (as_user, children_of, is_running, scratch_folder, signal_all, spawn,
+                               unprivileged)
+from support.waiting import PATIENCE_S, eventually
+
+OWNER = unprivileged("postgres")
+Rows = list[tuple[Any, ...]]
+
+
+def postgres_program(name: str) -> Path:
+    """Debian keeps the server's programs off PATH, in a folder for each version."""
+    installed = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
+    newest = max(installed, key=lambda path: float(path.parts[-3]), default=None)
+    return newest or Path(shutil.which(name) or name)
+
+
+def run_as_owner(*command: Any) -> None:
+    done = subprocess.run(as_user(command, OWNER), cwd="/", capture_output=True, text=True)
+    assert done.returncode == 0, f"{command[0]} failed: {done.stderr}"
+
+
+def create_template() -> Path:
+    """A folder whose `data` is a new cluster. Copying it is quicker than running initdb again."""
+    folder = scratch_folder(OWNER)
+    run_as_owner(postgres_program("initdb"), "-D", folder / "data", "-U", "postgres", "-E", "UTF8",
+                 "--locale=C", "--no-sync", "--wal-segsize=4", "--auth-local=trust",
+                 "--auth-host=scram-sha-256")
+    return folder
+
+
+def query(conninfo: str, statement: str, *parameters: Any) -> Rows:
+    with closing(psycopg2.connect(conninfo)) as connection:
+        connection.autocommit = True
+        cursor = connection.cursor()
+        cursor.execute(statement, parameters or None)
+        return list(cursor) if cursor.description else []
+
+
+class Postgres:
+    """A cluster. Its superuser gets in by the socket alone; others by TCP and a password."""
+
+    def __init__(self) -> None:
+        self.folder = scratch_folder(OWNER)
+        self.data = self.folder / "data"
+        self.log_file = self.folder / "log"
+        self.port = free_port()
+        self.superuser = f"host={self.folder} port={self.port} user=postgres dbname=postgres"
+        self._process: Optional[subprocess.Popen[bytes]] = None
+        self._frozen: list[int] = []
+
+    @classmethod
+    def from_template(cls, template: Path) -> "Postgres":
+        cluster = cls()
+        run_as_owner("cp", "-a", template / "data", cluster.data)
+        cluster.start()
+        return cluster
+
+    def new_standby(self) -> "Postgres":
+        """A running replica that streams from this cluster under the name `standby`."""
+        standby = Postgres()
+        run_as_owner(postgres_program("pg_basebackup"), "-D", standby.data, "--no-sync",
+                     "--checkpoint=fast", "--write-recovery-conf",
+                     "-d", f"{self.superuser} application_name=standby")
+        standby.start()
+        return standby
+
+    def start(self) -> None:
+        self._process = process = spawn(
+            [postgres_program("postgres"), "-D", self.data, "-p", str(self.port), "-h", HOST,
+             "-k", self.folder, "-c", "max_connections=200", "-c", "shared_buffers=32MB",
+             # Neither leaves anything behind after a kill.
+             "-c", "shared_memory_type=mmap", "-c", "dynamic_shared_memory_type=mmap"],
+            self.log_file, OWNER)
+
+        def accepts() -> bool:
+            assert process.poll() is None, f"PostgreSQL exited:\n{self.log_file.read_text()}"
+            try:
+                return bool(self.sql("SELECT 1"))
+            except psycopg2.OperationalError:
+                return False
+
+        eventually(accepts, "PostgreSQL to start")
+
+    def stop(self, how: signal.Signals = signal.SIGINT) -> None:
+        """SIGINT is PostgreSQL's fast shutdown; SIGQUIT skips the checkpoint."""
+        if self._process:
+            self.thaw()
+            self._process.send_signal(how)
+            self._process.wait(PATIENCE_S)
+            self._process = None
+
+    def kill(self) -> None:
+        """kill -9 of every process of the cluster at once."""
+        assert self._process
+        self.freeze()
+        pids, self._frozen = self._frozen, []
+        signal_all(pids, signal.SIGKILL)
+        self._process.wait(PATIENCE_S)
+        self._process = None
+        eventually(lambda: not any(map(is_running, pids)), "PostgreSQL's processes to end")
+
+    def freeze(self) -> None:
+        assert self._process
+        self._process.send_signal(signal.SIGSTOP)
+        self._frozen = [self._process.pid, *children_of(self._process.pid)]
+        signal_all(self._frozen, signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        signal_all(self._frozen, signal.SIGCONT)
+        self._frozen = []
+
+    def remove(self) -> None:
+        self.stop(signal.SIGQUIT)
+        shutil.rmtree(self.folder)
+
+    def sql(self, statement: str, *parameters: Any) -> Rows:
+        return query(self.superuser, statement, *parameters)
+
+    def configure(self, setting: str, value: str) -> None:
+        self.sql(f"ALTER SYSTEM SET {setting} = %s", value)
+        self.sql("SELECT pg_reload_conf()")
+        eventually(lambda: self.sql(f"SHOW {setting}") == [(value,)], f"{setting} to change")
+
+    def new_database(self) -> "Database":
+        database = Database(self, f"tree_{secrets.token_hex(4)}", secrets.token_hex(12))
+        self.sql(f"CREATE ROLE {database.schema} LOGIN PASSWORD %s;"
+                 f"CREATE SCHEMA AUTHORIZATION {database.schema}", database.password)
+        return database
+
+
+@dataclass(frozen=True)
+class Database:
+    """Where one tree is kept: an empty schema, and a role of the same name that owns no more."""
+
+    postgres: Postgres
+    schema: str
+    password: str
+
+    def conninfo(self, *ports: int) -> str:
+        """For `--db`. Give ports to go through a proxy, or to name several servers."""
+        ports = ports or (self.postgres.port,)
+        return (f"host={','.join(HOST for _ in ports)} port={','.join(map(str, ports))} "
+                f"dbname=postgres user={self.schema} password={self.password}")
+
+    def sql(self, statement: str, *parameters: Any) -> Rows:
+        """Runs as the tree's role, whose search path begins with the tree's schema."""
+        return query(self.conninfo(), statement, *parameters)
+
+    def connect(self) -> Any:
+        """A psycopg2 connection, for holding a transaction open."""
+        return psycopg2.connect(self.conninfo())
