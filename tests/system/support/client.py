@@ -6,6 +6,7 @@ import json as jsonlib
 import select
 import ssl
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 from email.message import Message
 from functools import cached_property, partialmethod
@@ -19,6 +20,10 @@ from support.waiting import PATIENCE_S
 # What a request raises when its connection is refused, cut or silent.
 CONNECTION_ERRORS = (OSError, http.client.HTTPException)
 Headers = Mapping[str, str]
+
+
+class StreamRefused(AssertionError):
+    """The reply to a request for a stream was an error."""
 
 
 @dataclass
@@ -105,7 +110,9 @@ class Client:
                            {**self.headers, "Accept": "text/event-stream", **(headers or {})})
         sock = connection.sock
         response = connection.getresponse()
-        assert response.status == 200, f"GET {target}: {response.status} {response.read()!r}"
+        if response.status != 200:
+            with closing(connection):
+                raise StreamRefused(f"GET {target}: {response.status} {response.read()!r}")
         if self._validate:
             check_reply("GET", target, response.status, response.headers, b"")
         return EventStream(sock, response)

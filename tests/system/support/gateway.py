@@ -104,6 +104,9 @@ class Gateway:
         except CONNECTION_ERRORS:
             return None
 
+    def wait_listening(self) -> None:
+        eventually(self.readiness, "the gateway to listen")
+
     def wait_ready(self) -> None:
         eventually(lambda: self.readiness() == 200, "the gateway to be ready")
 

@@ -1,0 +1,169 @@
+"""The clients of the HTTP port. Each call goes to a gateway drawn at random."""
+
+import time
+from contextlib import suppress
+from typing import Any, Optional
+
+from faults.history import (NOT_MADE, OK, UNKNOWN, Change, Consistency, Events, Grant, History,
+                            Node, Read, Renewal, Step, Write)
+from faults.workload import DATA, LOCK, REGISTERS, Caller
+from support.client import CONNECTION_ERRORS, Client, Reply, StreamRefused
+
+CALL_TIMEOUT_S = 0.6
+KEYED_ATTEMPTS = 6
+EVENT_OPS = {"created": "create", "changed": "set", "deleted": "delete"}
+
+
+class HttpCaller(Caller):
+    """Reads, compare-and-set and multis."""
+
+    weak_consistency = Consistency.STALE
+
+    def __init__(self, name: str, seed: int, history: History, ports: list[int]) -> None:
+        super().__init__(name, seed, history)
+        self.clients = [Client(port, timeout=CALL_TIMEOUT_S, validate=False) for port in ports]
+
+    def act(self) -> None:
+        self.use_registers()
+
+    def close(self) -> None:
+        for client in self.clients:
+            client.close()
+
+    def call(self, method: str, target: str, **options: Any) -> Optional[Reply]:
+        try:
+            reply = self.random.choice(self.clients).request(method, target, **options)
+        except CONNECTION_ERRORS:
+            return None
+        assert reply.status in (200, 201, 404, 409, 410, 412, 503, 504), f"{target}: {reply}"
+        return reply
+
+    def read(self, path: str, consistency: Consistency) -> Optional[Node]:
+        start = time.monotonic()
+        reply = self.call("GET", f"/v1/nodes{path}?stale={consistency is Consistency.STALE}")
+        if not reply or reply.status >= 500:
+            return None
+        node = None
+        if reply.status == 200:
+            node = Node(reply["data"], *(reply["stat"][name] for name in Node._fields[1:]))
+        self.history.calls.append(
+            Read(self.name, start, time.monotonic(), reply.zxid, path, node, consistency))
+        return node
+
+    def write(self, steps: list[Step]) -> str:
+        return self.write_with(steps, keyed=self.random.random() < 0.5)
+
+    def write_with(self, steps: list[Step], keyed: bool) -> str:
+        """With an idempotency key it retries, and the retries count as one write."""
+        start = time.monotonic()
+        headers = {"Idempotency-Key": str(steps[-1].value)} if keyed else {}
+        outcome, zxid = NOT_MADE, None
+        for _ in range(KEYED_ATTEMPTS if keyed else 1):
+            reply = self._send(steps, headers)
+            if not reply or reply.code == UNKNOWN:
+                outcome = UNKNOWN
+            elif reply.code != NOT_MADE:
+                # After a refusal, an earlier attempt may still be on its way and succeed.
+                if not reply.code or outcome != UNKNOWN:
+                    outcome, zxid = reply.code or OK, reply.zxid
+                break
+        self.history.calls.append(Write(self.name, start, time.monotonic(), zxid, steps, outcome))
+        return outcome
+
+    def _send(self, steps: list[Step], headers: dict[str, str]) -> Optional[Reply]:
+        step = steps[0]
+        if len(steps) == 1 and step.if_version is not None:
+            return self.call("PUT", f"/v1/nodes{step.path}?if_version={step.if_version}",
+                             body=step.value, headers=headers)
+        ops = [{name: value for name, value in zip(("op", "path", "data", "if_version"), step)
+                if value is not None} for step in steps]
+        return self.call("POST", "/v1/multi", json={"ops": ops}, headers=headers)
+
+
+class HttpReader(HttpCaller):
+    """Only reads, so that it goes on asking a gateway whose writes are stuck."""
+
+    def act(self) -> None:
+        self.read(self.random.choice(REGISTERS), Consistency.LINEARIZABLE)
+
+
+class SessionHolder(HttpCaller):
+    session: Any = None  # The reply that opened it.
+
+    def open_session(self, timeout_ms: int) -> None:
+        reply = self.call("POST", "/v1/sessions", json={"timeout_ms": timeout_ms})
+        self.session = reply.json if reply and reply.status == 201 else None
+
+    def call_in_session(self, method: str, target: str) -> Optional[Reply]:
+        """Any such call renews the session."""
+        session, start = self.session, time.monotonic()
+        if not session:
+            return None
+        reply = self.call(method, target, session=session["token"])
+        zxid = reply.zxid if reply and reply.status == 200 else None
+        self.history.calls.append(Renewal(self.name, start, time.monotonic(), zxid, session["id"],
+                                          session["timeout_ms"] / 1000))
+        if reply and reply.code == "session_expired":
+            self.session = None
+        return reply
+
+
+class Renewer(SessionHolder):
+    """Keeps renewing the session that it is given."""
+
+    def act(self) -> None:
+        self.call_in_session("POST", "/v1/ping")
+        self.stopping.wait(0.15)
+
+
+class HttpLocker(SessionHolder):
+    """Contends for the lock in a short session, which it sometimes lets run close to its end."""
+
+    def act(self) -> None:
+        if not self.session:
+            self.open_session(1000)
+        start = time.monotonic()
+        reply = self.call_in_session("POST", f"/v1/locks{LOCK}?wait_ms=300")
+        if not reply or reply.status != 200:
+            return
+        self.history.calls.append(
+            Grant(self.name, start, time.monotonic(), reply.zxid, reply["node"], reply["fence"]))
+        if self.random.random() < 0.03:
+            self.stopping.wait(self.random.uniform(0.8, 1.4))
+        self.write_guarded(reply["node"])
+        self.call_in_session("DELETE", f"/v1/locks{LOCK}")
+
+
+class Poller(HttpCaller):
+    """Follows the data by long polls, carrying its cursor from gateway to gateway."""
+
+    cursor = 0
+
+    def act(self) -> None:
+        start = time.monotonic()
+        reply = self.call("GET", f"{self.watch_target()}&wait_ms=300&limit=50")
+        if reply and reply.status == 200:
+            self.record(start, reply["zxid"], reply["events"])
+
+    def watch_target(self) -> str:
+        return f"/v1/watch{DATA}?recursive&after={self.cursor}"
+
+    def record(self, start: float, zxid: int, events: list[Any]) -> None:
+        changes = [Change(event["zxid"], EVENT_OPS[event["type"]], event["path"], event.get("data"))
+                   for event in events]
+        self.history.calls.append(
+            Events(self.name, start, time.monotonic(), zxid, DATA, self.cursor, changes))
+        self.cursor = zxid
+
+
+class Streamer(Poller):
+    """The same by Server-Sent Events."""
+
+    def act(self) -> None:
+        start = time.monotonic()
+        client = self.random.choice(self.clients)
+        with suppress(StreamRefused, *CONNECTION_ERRORS), client.stream(self.watch_target()) as sse:
+            for message in sse:
+                if message.id is None or self.stopping.is_set():
+                    break
+                self.record(start, message.id, message.json["events"] if message.data else [])

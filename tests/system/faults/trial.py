@@ -1,0 +1,123 @@
+"""One run of the harness, and its report."""
+
+import shutil
+import statistics
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from faults.checker import Promise, Violation, check
+from faults.cluster import Cluster
+from faults.history import History, Write
+from faults.http_clients import HttpCaller, HttpLocker, HttpReader, Poller, Renewer, Streamer
+from faults.model import Log
+from faults.nemesis import Nemesis
+from faults.workload import INITIAL_NODES, Actor
+from faults.zk_clients import ZkCaller, ZkLocker, ZkWatcher
+from support import BINARY
+from support.postgres import Postgres, create_template
+from support.waiting import PATIENCE_S, in_background
+
+STEADY_SESSION_MS = 2000
+EVIDENCE_SHOWN = 3
+
+
+@dataclass
+class Report:
+    seed: int
+    seconds: float
+    nemesis: Nemesis
+    history: History
+    log: Log
+    violations: list[Violation]
+
+    def __str__(self) -> str:
+        calls = Counter(type(call).__name__.lower() for call in self.history.calls)
+        outcomes = Counter(write.outcome for write in self.history.of(Write))
+        ended = {change.path for change in self.log.changes if change.op == "close_session"}
+        lines = [f"seed {self.seed}: {self.nemesis.counts.total()} faults in {self.seconds:.0f} s, "
+                 f"{self.log.last_zxid} transactions, {len(self.violations)} violations",
+                 f"faults: {_tally(self.nemesis.counts)}",
+                 f"calls: {_tally(calls)}",
+                 f"writes: {_tally(outcomes)}",
+                 f"sessions expired: {len(ended - self.history.closed_sessions)}"]
+        for fault, times in sorted(self.nemesis.failovers_s.items()):
+            lines.append(f"failover after {fault}: {len(times)} times, "
+                         f"median {statistics.median(times):.2f} s, longest {max(times):.2f} s")
+        for promise in Promise:
+            if found := [evidence for broken, evidence in self.violations if broken is promise]:
+                lines.append(f"VIOLATED {len(found)} times: {promise.value}")
+                lines += [f"    {evidence[:1500]}" for evidence in found[:EVIDENCE_SHOWN]]
+        return "\n".join(lines)
+
+
+def run_trial(folder: Path, seed: int, seconds: float = 0, faults: int = 0,
+              binary: Path = BINARY) -> Report:
+    """Lasts for both `seconds` and `faults`. Leaves the logs and the schedule in `folder`."""
+    with ExitStack() as cleanup:
+        template = create_template()
+        cleanup.callback(shutil.rmtree, template)
+        postgres = Postgres.from_template(template)
+        cleanup.callback(postgres.remove)
+        cleanup.callback(shutil.copy, postgres.log_file, folder / "postgres.log")
+        cluster = Cluster(postgres, folder, binary, cleanup)
+        history = History()
+        journal = cleanup.enter_context((folder / "faults.log").open("w"))
+        nemesis = Nemesis(cluster, history, seed, journal)
+        violations = []
+        start = time.monotonic()
+        try:
+            with _running(_cast(cluster, history, seed)):
+                while time.monotonic() < start + seconds or nemesis.counts.total() < faults:
+                    nemesis.play_round()
+                nemesis.settle()
+            history.final_trees = cluster.final_trees()
+            for member in cluster.members:
+                member.gateway.close()
+        except AssertionError as failure:
+            violations.append(Violation(Promise.RECOVERY, str(failure)))
+        log = cluster.read_log()
+        return Report(seed, time.monotonic() - start, nemesis, history, log,
+                      violations + check(history, log))
+
+
+def _cast(cluster: Cluster, history: History, seed: int) -> list[Actor]:
+    api = cluster.members[0].gateway.api
+    for path in INITIAL_NODES:
+        api.post(f"/v1/nodes{path}", expect=201)
+    http = [member.http_link.port for member in cluster.members]
+    zk = [member.zk_link.port for member in cluster.members]
+    roles = [(HttpCaller, http)] * 4 + [(HttpReader, [port]) for port in http]
+    roles += [(HttpLocker, http), (HttpLocker, http), (Poller, http), (Streamer, http)]
+    actors: list[Actor] = [role(f"{role.__name__}{number}", seed, history, ports)
+                           for number, (role, ports) in enumerate(roles)]
+    actors += [role(f"{role.__name__}{number}", seed, history, zk)
+               for number, role in enumerate([ZkCaller, ZkCaller, ZkLocker, ZkWatcher])]
+
+    # This session must never end, so its renewals go to every gateway and through no proxy.
+    steady = api.post("/v1/sessions", json={"timeout_ms": STEADY_SESSION_MS}, expect=201).json
+    history.steady_sessions.add(steady["id"])
+    for member in cluster.members:
+        renewer = Renewer(f"Renewer at {member.name}", seed, history, [member.gateway.port])
+        renewer.session = steady
+        actors.append(renewer)
+    return actors
+
+
+@contextmanager
+def _running(actors: list[Actor]) -> Iterator[None]:
+    runs = [in_background(actor.run) for actor in actors]
+    try:
+        yield
+    finally:
+        for actor in actors:
+            actor.stopping.set()
+    for run in runs:
+        run.result(PATIENCE_S)
+
+
+def _tally(counts: "Counter[str]") -> str:
+    return ", ".join(f"{name} {count}" for name, count in sorted(counts.items()))
