@@ -1,0 +1,272 @@
+#include "handlers/zookeeper/session.h"
+
+#include "handlers/zookeeper/decode.h"
+#include "handlers/zookeeper/login.h"
+
+/* The request's connection, or NULL if no answer is to go there. */
+static struct zk_connection *settle(const struct request *request)
+{
+    struct zk_connection *connection = request->client->context;
+    if (!connection)
+        return NULL;
+    connection->pending_weight -= zk_call_weight(request);
+    zk_connection_wake(connection);
+    /* Losing the connection is how a client learns that it cannot know the outcome. */
+    if (zk_error_of(request->status) == ZK_CONNECTION_LOSS)
+        zk_connection_enter(connection, PHASE_DROPPED);
+    return connection->phase == PHASE_DROPPED ? NULL : connection;
+}
+
+static void submit(struct zk_connection *connection, struct request *request,
+                   void (*done)(struct request *request))
+{
+    request->client = client_ref(connection->client);
+    request->identity = identity_ref(connection->client->identity);
+    request->done = done;
+    connection->pending_weight += zk_call_weight(request);
+    pipeline_submit(connection->server->pipeline, request);
+}
+
+/* Only the first of a connection, since a client can ask for these as fast as it likes. */
+static void log_refusal(struct zk_connection *connection, const char *reason)
+{
+    if (!connection->refusal_logged)
+        g_warning("refused a request of the ZooKeeper client %s: %s", connection->client->peer,
+                  reason);
+    connection->refusal_logged = true;
+}
+
+static void reply(struct zk_connection *connection, const struct request *request)
+{
+    struct zk_server *server = connection->server;
+    size_t size = zk_put_reply(&connection->outbox, request);
+    server->last_reply_bytes = size;
+    server->max_reply_bytes = MAX(server->max_reply_bytes, size);
+    if (size < server->min_reply_bytes || server->min_reply_bytes == 0)
+        server->min_reply_bytes = size;
+
+    if (request->status == STATUS_TOO_LARGE)
+        log_refusal(connection, request->detail);
+    if (request->closes_connection || request->status == STATUS_SESSION_EXPIRED)
+        zk_connection_enter(connection, PHASE_FINISHING);
+}
+
+static void on_done(struct request *request)
+{
+    struct zk_connection *connection = settle(request);
+    if (connection)
+        reply(connection, request);
+    zk_call_free(request);
+}
+
+static void grant(struct zk_connection *connection, int64_t timeout_ms)
+{
+    connection->grant.timeout_ms = (int32_t)timeout_ms;
+    zk_put_grant(&connection->outbox, &connection->grant);
+    zk_connection_enter(connection, PHASE_OPEN);
+    zk_connection_set_timer(connection);
+}
+
+static void on_handshake_done(struct request *request)
+{
+    struct zk_connection *connection = settle(request);
+    if (connection && request->status == STATUS_OK) {
+        grant(connection, request->results[0].count);
+    } else if (connection) {
+        struct zk_grant expired = {.knows_read_only = connection->grant.knows_read_only};
+        if (request->status == STATUS_SESSION_EXPIRED)
+            zk_put_grant(&connection->outbox, &expired);
+        zk_connection_enter(connection, PHASE_FINISHING);
+    }
+    zk_call_free(request);
+}
+
+static void on_deferred_open_done(struct request *request)
+{
+    struct zk_connection *connection = settle(request);
+    if (connection) {
+        reply(connection, request);
+        zk_connection_enter(connection,
+                            request->status == STATUS_OK ? PHASE_OPEN : PHASE_FINISHING);
+    }
+    zk_call_free(request);
+}
+
+static void on_caught_up(struct request *request)
+{
+    struct zk_connection *connection = settle(request);
+    if (connection)
+        zk_connection_enter(connection, PHASE_CAUGHT_UP);
+    zk_call_free(request);
+}
+
+static struct request *session_request(struct zk_connection *connection, enum op_type type,
+                                       int32_t timeout_ms)
+{
+    struct request *request = request_new(type);
+    request->ops[0].timeout_ms = timeout_ms;
+    request->session = connection->session;
+    return request;
+}
+
+static void submit_and_wait(struct zk_connection *connection, struct request *request,
+                            int32_t opcode, void (*done)(struct request *request))
+{
+    zk_connection_enter(connection, PHASE_WAITING);
+    zk_call_tag(request, opcode, 0);
+    submit(connection, request, done);
+}
+
+static void choose_session(struct zk_connection *connection, const struct zk_handshake *handshake)
+{
+    struct zk_grant *offer = &connection->grant;
+    struct span password = handshake->password;
+    offer->knows_read_only = handshake->knows_read_only;
+    offer->session_id = handshake->session_id;
+    if (offer->session_id == 0) {
+        offer->session_id = secret_random_id();
+        secret_random(offer->password, sizeof offer->password);
+    } else if (password.size == sizeof offer->password) {
+        memcpy(offer->password, password.data, password.size);
+    }
+    connection->session = (struct session_proof){
+        .id = offer->session_id,
+        .secret = secret_digest(offer->password, sizeof offer->password),
+        .attachment = secret_random_id(),
+    };
+}
+
+static void begin_session(struct zk_connection *connection, const struct zk_handshake *handshake)
+{
+    choose_session(connection, handshake);
+    bool resumes = handshake->session_id != 0;
+    if (!resumes && !connection->admitted) {
+        /* Clients authenticate only after the handshake, and a stranger must write nothing. */
+        connection->session_deferred = true;
+        grant(connection,
+              CLAMP(handshake->timeout_ms, SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX));
+        return;
+    }
+    enum op_type type = resumes ? OP_SESSION_ATTACH : OP_SESSION_OPEN;
+    int32_t timeout_ms = MAX(handshake->timeout_ms, SESSION_TIMEOUT_MS_MIN);
+    submit_and_wait(connection, session_request(connection, type, timeout_ms), 0,
+                    on_handshake_done);
+}
+
+static bool take_handshake(struct zk_connection *connection, struct span frame)
+{
+    struct zk_handshake handshake;
+    int64_t zxid = pipeline_zxid(connection->server->pipeline);
+    if (!zk_decode_handshake(frame, &handshake)) {
+        zk_connection_fail(connection, "its handshake of %zu bytes is malformed", frame.size);
+    } else if (!connection->server->serving) {
+        zk_connection_enter(connection, PHASE_DROPPED);
+    } else if (handshake.last_zxid <= zxid) {
+        begin_session(connection, &handshake);
+    } else if (connection->phase == PHASE_CAUGHT_UP) {
+        zk_connection_fail(connection,
+                           "it has seen zxid %" G_GINT64_FORMAT ", and this tree is at "
+                           "%" G_GINT64_FORMAT ": restart a client that comes from another tree",
+                           handshake.last_zxid, zxid);
+    } else {
+        /* It may come from a gateway that was a moment ahead of this one. */
+        submit_and_wait(connection, request_new(OP_PING), 0, on_caught_up);
+        return false;
+    }
+    return true;
+}
+
+/* Until it authenticates, a client may only ping and leave. */
+static struct request *restrict_stranger(struct zk_connection *connection,
+                                         struct zk_message *message)
+{
+    if (message->opcode == ZK_PING)
+        return message->request;
+    g_clear_pointer(&message->request, zk_call_free);
+    if (message->opcode == ZK_CLOSE_SESSION)
+        return zk_call_answered(ZK_OK, NULL);
+    /* Clients ignore an error here, and would believe their watches set. */
+    if (message->opcode == ZK_SET_WATCHES || message->opcode == ZK_SET_WATCHES2)
+        zk_connection_fail(connection, "it set its watches before it authenticated");
+    else
+        log_refusal(connection, "it has not authenticated as a listed user");
+    return zk_call_answered(ZK_NO_AUTH, NULL);
+}
+
+/* NULL if it cannot be judged yet. */
+static struct request *request_for(struct zk_connection *connection, struct zk_message *message)
+{
+    if (message->opcode == ZK_AUTH)
+        return zk_login(connection, message->scheme, message->credential);
+    if (message->opcode == ZK_WHO_AM_I)
+        return zk_login_describe(connection);
+    if (message->opcode == ZK_SASL) {
+        zk_connection_fail(connection, "SASL is not supported: use the digest scheme");
+        return zk_call_answered(ZK_AUTH_FAILED, NULL);
+    }
+    if (!message->request) {
+        zk_connection_fail(connection, "opcode %d is not one that a client may send",
+                           message->opcode);
+        message->opcode = ZK_ERROR;
+        return zk_call_answered(ZK_UNIMPLEMENTED, NULL);
+    }
+    if (!connection->admitted)
+        return restrict_stranger(connection, message);
+    if (message->refusal)
+        log_refusal(connection, message->refusal);
+    return message->request;
+}
+
+/* The client has just been admitted. The session's opening is the answer to its auth. */
+static void open_deferred_session(struct zk_connection *connection, int32_t xid)
+{
+    struct request *request =
+        session_request(connection, OP_SESSION_OPEN, connection->grant.timeout_ms);
+    request->cxid = xid;
+    connection->session_deferred = false;
+    submit_and_wait(connection, request, ZK_AUTH, on_deferred_open_done);
+}
+
+static bool take_message(struct zk_connection *connection, struct span frame)
+{
+    struct zk_message message;
+    if (!zk_decode_message(frame, &message)) {
+        zk_connection_fail(connection, "a frame of %zu bytes with opcode %d is malformed",
+                           frame.size, message.opcode);
+        return true;
+    }
+    struct request *request = request_for(connection, &message);
+    if (!request)
+        return false;
+    connection->last_opcode = message.opcode;
+    if (message.opcode == ZK_CLOSE_SESSION)
+        zk_connection_enter(connection, PHASE_FINISHING);
+
+    if (connection->admitted && connection->session_deferred) {
+        zk_call_free(request);
+        open_deferred_session(connection, message.xid);
+        return true;
+    }
+    if (connection->admitted)
+        request->session = connection->session;
+    request->cxid = message.xid;
+    zk_call_tag(request, message.opcode, frame.size);
+    submit(connection, request, on_done);
+    return true;
+}
+
+bool zk_session_take(struct zk_connection *connection, struct span frame)
+{
+    return connection->phase == PHASE_OPEN ? take_message(connection, frame)
+                                           : take_handshake(connection, frame);
+}
+
+void zk_session_renew(struct zk_connection *connection)
+{
+    if (connection->phase != PHASE_OPEN || connection->session_deferred)
+        return;
+    struct request *ping = session_request(connection, OP_PING, 0);
+    ping->consistency = CONSISTENCY_SEQUENTIAL;
+    ping->done = request_free;
+    pipeline_submit(connection->server->pipeline, ping);
+}
