@@ -1,0 +1,59 @@
+// The routes that take a node's path.
+
+import { encodePath, namesOf } from '../lib/paths.js';
+import { ApiError, read, request } from './client.js';
+
+/** @typedef {import('./client.js').Query} Query */
+/** @typedef {import('./types.js').TreeNode} TreeNode */
+
+/**
+ * @param {string} kind
+ * @param {string} path
+ */
+function routeOf(kind, path) {
+  // The browser would resolve these, and send the request to another node.
+  if (namesOf(path).some((name) => name === '.' || name === '..'))
+    throw new ApiError('bad_path', 'A node cannot be named “.” or “..”');
+  return `/v1/${kind}${encodePath(path)}`;
+}
+
+/** @type {(path: string) => Promise<TreeNode>} */
+export const getNode = async (path) => read(routeOf('nodes', path));
+
+/** @type {(path: string, limit: number, after?: string) => Promise<import('./types.js').Listing>} */
+export const listChildren = async (path, limit, after) =>
+  read(routeOf('nodes', path), { children: true, stats: true, limit, after });
+
+/** @type {(path: string) => Promise<number>} */
+export const countDescendants = async (path) =>
+  (await read(routeOf('nodes', path), { count: true })).count;
+
+/** @type {(path: string, bytes: Uint8Array, options: Query) => Promise<{path: string}>} */
+export const createNode = async (path, bytes, options) =>
+  request('POST', routeOf('nodes', path), { parents: true, ...options }, bytes);
+
+/**
+ * Fails unless the node is still as it was read. The mzxid, unlike the version, also tells a node
+ * from one of the same name that was made in its place.
+ * @type {(node: TreeNode, bytes: Uint8Array) => Promise<unknown>}
+ */
+export const replaceValue = async (node, bytes) =>
+  request('PUT', routeOf('nodes', node.path), { if_mzxid: node.stat.mzxid }, bytes);
+
+/** @type {(path: string, recursive: boolean) => Promise<number>} How many nodes went. */
+export const deleteNode = async (path, recursive) =>
+  (await request('DELETE', routeOf('nodes', path), { recursive })).deleted;
+
+/** @type {(path: string) => Promise<import('./types.js').Acl>} */
+export const getAcl = async (path) => read(routeOf('acl', path));
+
+/** @type {(path: string, acl: import('./types.js').AclEntry[], aversion: number) => Promise<unknown>} */
+export const setAcl = async (path, acl, aversion) =>
+  request('PUT', routeOf('acl', path), { if_version: aversion }, JSON.stringify({ acl }));
+
+/** @type {(path: string, limit: number, before?: number) => Promise<import('./types.js').History>} */
+export const getHistory = async (path, limit, before) =>
+  read(routeOf('history', path), { limit, before });
+
+/** @type {(path: string, limit: number) => Promise<import('./types.js').Lock>} */
+export const getLock = async (path, limit) => read(routeOf('locks', path), { queue: true, limit });

@@ -1,0 +1,72 @@
+// The API's replies, as far as the console reads them. openapi/ is the reference.
+
+/**
+ * @typedef {object} Stat
+ * @property {number} czxid
+ * @property {number} mzxid
+ * @property {number} pzxid
+ * @property {number} ctime
+ * @property {number} mtime
+ * @property {number} version
+ * @property {number} cversion
+ * @property {number} aversion
+ * @property {string | null} ephemeral_owner
+ * @property {number} data_length
+ * @property {number} num_children
+ */
+
+/** @typedef {{data: string, encoding: 'utf8' | 'base64'}} Value */
+/** @typedef {Value & {path: string, stat: Stat, container?: boolean, ttl_ms?: number}} TreeNode */
+/** @typedef {TreeNode & {children: string[], stats: (Stat | null)[], next?: string}} Listing */
+/** @typedef {{scheme: string, id: string, perms: string}} AclEntry */
+/** @typedef {{acl: AclEntry[], stat: Stat}} Acl */
+
+/**
+ * @typedef {object} EventFacts
+ * @property {'created' | 'changed' | 'deleted' | 'acl'} type A deletion has no value or version.
+ * @property {number} zxid
+ * @property {number} time
+ * @property {number} version
+ * @property {string | null} user
+ * @property {string | null} session
+ */
+
+/** @typedef {EventFacts & Value} HistoryEvent */
+/** @typedef {{events: HistoryEvent[], oldest_zxid: number, next?: number}} History */
+
+/** @typedef {{id: string, timeout_ms: number, ephemeral_count: number, ephemerals: string[]}} Session */
+/** @typedef {Value & {node: string, fence: number, session: string | null}} Contender */
+/** @typedef {{holder: Contender | null, waiting: number, queue: Contender[]}} Lock */
+
+/**
+ * @typedef {object} Gateway
+ * @property {string} id
+ * @property {'leader' | 'follower'} role
+ * @property {string} url
+ * @property {string | null} zk_address
+ * @property {number} zxid
+ * @property {number} lag
+ * @property {boolean} self
+ */
+
+/**
+ * @typedef {object} Stats
+ * @property {string} gateway_id
+ * @property {string} tree_id
+ * @property {string} role
+ * @property {string} version
+ * @property {number} started
+ * @property {boolean} ready
+ * @property {number} zxid
+ * @property {number} nodes
+ * @property {number} data_bytes
+ * @property {number} sessions
+ * @property {number} watches
+ * @property {number} connections
+ * @property {{commits: number, transactions: number, bytes: number}} log
+ * @property {{requests: number, latency_us: number, latency_count: number}} totals
+ */
+
+/** @typedef {{user: string | null, admin: boolean, authentication: boolean}} Caller */
+
+export {};

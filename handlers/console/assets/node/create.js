@@ -1,0 +1,61 @@
+// The dialog that creates a node.
+
+import { createNode } from '../api/nodes.js';
+import { h } from '../lib/dom.js';
+import { nodeLink } from '../lib/links.js';
+import { joinPath } from '../lib/paths.js';
+import { field, select, textInput } from '../lib/widgets.js';
+import { openDialog } from '../shell/dialog.js';
+import { refreshNow } from '../shell/live.js';
+import { toast } from '../shell/toast.js';
+import { valueEditor } from './editor.js';
+
+/** Not ephemeral: the console has no session to own such a node. */
+function kindFields() {
+  const kind = select('kind', [
+    ['persistent', 'Persistent'],
+    ['container', 'Container: goes with its last child'],
+    ['ttl', 'TTL: goes when childless and unchanged'],
+  ]);
+  const seconds = h('input', { name: 'ttl', type: 'number', min: 1, value: 60, required: true });
+  const sequential = h('input', { name: 'sequential', type: 'checkbox' });
+  const lifetime = field('For seconds', seconds);
+  const showLifetime = () => (lifetime.hidden = seconds.disabled = kind.value !== 'ttl');
+  kind.addEventListener('change', showLifetime);
+  showLifetime();
+
+  return {
+    element: h('div', { class: 'fields' },
+      field('Kind', kind), lifetime, h('label', {}, sequential, 'Add a sequence number')),
+    options: () => ({
+      sequential: sequential.checked,
+      container: kind.value === 'container',
+      ttl_ms: kind.value === 'ttl' ? seconds.valueAsNumber * 1000 : undefined,
+    }),
+  };
+}
+
+/**
+ * @param {string} parent
+ * @param {string} suggestedName
+ */
+export function openCreate(parent, suggestedName = '') {
+  const name = textInput({ name: 'name', value: suggestedName, required: true, autofocus: true });
+  const [editor, kind] = [valueEditor(new Uint8Array(), false), kindFields()];
+
+  async function submit() {
+    const path = joinPath(parent, name.value.replace(/^\/+/, ''));
+    const created = await createNode(path, editor.bytes(), kind.options());
+    toast(`Created ${created.path}`);
+    if (location.hash === nodeLink(created.path)) refreshNow();
+    else location.hash = nodeLink(created.path);
+  }
+
+  openDialog({
+    title: `New node in ${parent}`,
+    body: [field('Name, or a/b/c to create the parents too', name), editor.element, kind.element],
+    action: 'Create',
+    submit,
+    wide: true,
+  });
+}

@@ -1,0 +1,75 @@
+// Shows how one value became another.
+
+import { diffLines } from '../lib/diff.js';
+import { h } from '../lib/dom.js';
+import { plural } from '../lib/format.js';
+import { bytesOf, hexDump, readable, sameValue } from '../lib/values.js';
+import { note } from '../lib/widgets.js';
+
+/** @typedef {import('../api/types.js').Value} Value */
+/** @typedef {import('../lib/diff.js').Line} Line */
+
+const CONTEXT_LINES = 2;
+/** Of each kind, so that a long removal cannot crowd out what took its place. */
+const CHANGED_LINES_MAX = 200;
+const LINE_CHARACTERS_MAX = 2000;
+
+/** @type {Value} */
+const EMPTY = { data: '', encoding: 'utf8' };
+
+/**
+ * Both in one form, and in one that does not hide their difference.
+ * @param {Value[]} values
+ */
+function comparable(values) {
+  if (values.some((value) => value.encoding === 'base64'))
+    return values.map((value) => hexDump(bytesOf(value)));
+  const texts = values.map(readable);
+  return texts[0] === texts[1] ? values.map((value) => value.data) : texts;
+}
+
+/**
+ * @param {Line[]} lines
+ * @returns {Set<number>} The changed lines and their neighbours.
+ */
+function worthShowing(lines) {
+  const shown = new Set();
+  const counts = { added: 0, removed: 0 };
+  for (const [index, { kind }] of lines.entries()) {
+    if (kind === 'same' || ++counts[kind] > CHANGED_LINES_MAX) continue;
+    shown.add(index);
+    for (let near = index - CONTEXT_LINES; near <= index + CONTEXT_LINES; near++)
+      if (lines[near]?.kind === 'same') shown.add(near);
+  }
+  return shown;
+}
+
+/** @param {Line} line */
+function lineElement({ kind, text }) {
+  const tag = kind === 'added' ? 'ins' : kind === 'removed' ? 'del' : 'div';
+  return h(tag, {}, text.length > LINE_CHARACTERS_MAX ? `${text.slice(0, LINE_CHARACTERS_MAX)}…` : text);
+}
+
+/** @param {Line[]} lines */
+function gapElement(lines) {
+  const unchanged = lines.every((line) => line.kind === 'same');
+  return lines.length > 0
+    && h('div', { class: 'gap' }, plural(lines.length, unchanged ? 'unchanged line' : 'more line'));
+}
+
+/**
+ * @param {Value | null} before Null if there was no node.
+ * @param {Value} after
+ */
+export function differences(before, after) {
+  if (sameValue(before ?? EMPTY, after)) return note(before ? 'The value is the same.' : 'The value is empty.');
+  const [old, now] = comparable([before ?? EMPTY, after]);
+  const lines = diffLines(old, now);
+  const rows = [];
+  let done = 0;
+  for (const index of [...worthShowing(lines)].sort((a, b) => a - b)) {
+    rows.push(gapElement(lines.slice(done, index)), lineElement(lines[index]));
+    done = index + 1;
+  }
+  return h('div', { class: 'diff' }, ...rows, gapElement(lines.slice(done)));
+}

@@ -1,0 +1,125 @@
+// The card with a node's changes, newest first.
+
+import { ApiError, hasCode, messageOf } from '../api/client.js';
+import { getHistory } from '../api/nodes.js';
+import { h, reconcile, update } from '../lib/dom.js';
+import { formatTime } from '../lib/format.js';
+import { badge, button, card, note, sessionAnchor } from '../lib/widgets.js';
+import { differences } from './differences.js';
+import { openRollback } from './edit.js';
+
+/** @typedef {import('../api/types.js').HistoryEvent} HistoryEvent */
+/** @typedef {import('../api/types.js').TreeNode} TreeNode */
+/** @typedef {{event: HistoryEvent, earlier: HistoryEvent | undefined}} Entry */
+
+const PAGE_EVENTS = 10;
+/** A request searches only so much of the log, and may find nothing there. */
+const PAGE_REQUESTS = 4;
+
+const TONES = /** @type {const} */ ({ created: 'good', changed: 'accent', deleted: 'bad', acl: 'warn' });
+
+/**
+ * @param {string} path
+ * @param {TreeNode | null} node
+ * @param {number} pages
+ */
+async function readHistory(path, node, pages) {
+  // One more than is shown, to tell what the last one changed.
+  const wanted = pages * PAGE_EVENTS + 1;
+  // Unless its ACL has changed, the stat says where in the log the newest event is.
+  let next = node?.stat.aversion === 0 && node.stat.mzxid > 0 ? node.stat.mzxid + 1 : undefined;
+  let oldestZxid = 0;
+  /** @type {HistoryEvent[]} */
+  let events = [];
+  for (let requests = 0; requests < pages * PAGE_REQUESTS; requests++) {
+    const page = await getHistory(path, wanted - events.length, next);
+    [events, next, oldestZxid] = [events.concat(page.events), page.next, page.oldest_zxid];
+    const wholeLife = pages === 1 && events.at(-1)?.type === 'created';
+    if (next === undefined || events.length >= wanted || wholeLife) break;
+  }
+  const entries = events.slice(0, wanted - 1).map((event, index) => ({ event, earlier: events[index + 1] }));
+  return { entries, more: next !== undefined || events.length >= wanted, oldestZxid };
+}
+
+/** @param {Entry} entry */
+function whatChanged({ event, earlier }) {
+  if (event.type === 'deleted') return [note('The node was deleted.')];
+  if (event.type === 'acl') return [note('The ACL was changed.')];
+  if (event.type === 'created') return [differences(null, event)];
+  if (earlier?.version === event.version - 1) return [differences(earlier, event)];
+  return [note('The version before this one is not at hand. This is the whole value.'), differences(null, event)];
+}
+
+/**
+ * @param {Entry} entry
+ * @param {() => void} rollBack
+ */
+function entryElement(entry, rollBack) {
+  const { type, version, user, session, time, zxid } = entry.event;
+  const hasValue = type === 'created' || type === 'changed';
+  const summary = h('summary', {},
+    badge(type === 'acl' ? 'ACL' : type, TONES[type]),
+    hasValue && h('strong', {}, `version ${version}`),
+    h('span', { class: 'grow who' }, user && `by ${user}`),
+    h('time', { class: 'muted' }, formatTime(time)));
+  const footer = () => h('div', { class: 'actions' },
+    h('span', { class: 'grow muted' }, `zxid ${zxid}`, session && ', session ', session && sessionAnchor(session)),
+    hasValue && h('button', { class: 'roll-back', onclick: rollBack }, 'Roll back to this'));
+  const details = h('details', {}, summary);
+  details.addEventListener('toggle', () => details.append(...whatChanged(entry), footer()), { once: true });
+  return details;
+}
+
+/** @param {string} path */
+export function historyCard(path) {
+  /** @type {TreeNode | null} */
+  let node = null;
+  let [pages, wantedState, shownState, reading] = [1, '', '', false];
+  const [list, ending] = [h('div', { class: 'history' }), h('div', {}, note('Reading the log…'))];
+  const element = card('History', [], list, ending);
+  element.hidden = true;
+
+  /** @param {Awaited<ReturnType<typeof readHistory>>} history */
+  function draw({ entries, more, oldestZxid }) {
+    const first = !list.hasChildNodes();
+    reconcile(list, entries,
+      ({ event, earlier }) => `${event.zxid} ${event.type} ${event.version} ${earlier?.zxid}`,
+      (entry) => entryElement(entry, () => openRollback(path, node, entry.event)));
+    if (first) list.querySelector('details')?.setAttribute('open', '');
+    list.classList.toggle('newest-is-current', entries[0]?.event.zxid === node?.stat.mzxid);
+
+    if (more) update(ending, note(button('Look further back', lookFurther)));
+    else if (oldestZxid > 1) update(ending, note(`The log no longer holds changes before zxid ${oldestZxid}.`));
+    else update(ending, entries.length === 0 && note('There are no changes to show.'));
+  }
+
+  /** One read at a time, and nobody waits for it: old history comes from PostgreSQL. */
+  async function catchUp() {
+    if (reading) return;
+    reading = true;
+    try {
+      const state = `${wantedState} ${pages}`;
+      if (state !== shownState) draw(await readHistory(path, node, pages));
+      shownState = state;
+      if (state !== `${wantedState} ${pages}`) setTimeout(catchUp);
+    } catch (error) {
+      update(ending, note(`${messageOf(error)} `, button('Try again', catchUp)));
+    } finally {
+      reading = false;
+    }
+  }
+
+  function lookFurther() {
+    pages++;
+    catchUp();
+  }
+
+  /** @param {TreeNode | ApiError} reply */
+  function show(reply) {
+    node = reply instanceof ApiError ? null : reply;
+    wantedState = `${node?.stat.mzxid} ${node?.stat.aversion}`;
+    element.hidden = hasCode(reply, 'no_auth', 'bad_path');
+    if (!element.hidden) catchUp();
+  }
+  return { element, show };
+}

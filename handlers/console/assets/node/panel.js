@@ -1,0 +1,90 @@
+// One node: its heading and actions, and the cards with its value, stat, ACL and history.
+
+import { allowing, ApiError } from '../api/client.js';
+import { getNode } from '../api/nodes.js';
+import { fill, h, update } from '../lib/dom.js';
+import { formatDuration } from '../lib/format.js';
+import { latest } from '../lib/latest.js';
+import { nameOf, parentOf, stepsTo } from '../lib/paths.js';
+import { badge, button, note, pathAnchor } from '../lib/widgets.js';
+import { aclCard } from './acl.js';
+import { openCreate } from './create.js';
+import { openDelete } from './delete.js';
+import { openEdit } from './edit.js';
+import { historyCard } from './history.js';
+import { statCard } from './stat.js';
+import { valueCard } from './value.js';
+
+/** @typedef {import('../api/types.js').TreeNode} TreeNode */
+
+/** @param {string} path */
+function breadcrumbs(path) {
+  const steps = stepsTo(path).flatMap((step, index) => [
+    index > 0 && h('span', { class: 'slash' }, '/'),
+    step === path ? h('bdi', {}, nameOf(step)) : pathAnchor(step, nameOf(step)),
+  ]);
+  return h('h1', { class: 'crumbs' }, pathAnchor('/'), ...steps);
+}
+
+/** @param {TreeNode} node */
+function kindBadge(node) {
+  if (node.stat.ephemeral_owner) return badge('ephemeral', 'warn');
+  if (node.ttl_ms) return badge(`TTL ${formatDuration(node.ttl_ms)}`, 'warn');
+  return node.container && badge('container', 'accent');
+}
+
+/**
+ * @param {string} path
+ * @param {ApiError} refusal
+ */
+function absence(path, refusal) {
+  if (refusal.code === 'no_auth') return note('Its ACL does not let you read this node.');
+  if (refusal.code !== 'no_node') return note(refusal.message);
+  const create = () => openCreate(parentOf(path), nameOf(path));
+  return note('This node does not exist. ', button('Create it', create, { key: 'n' }));
+}
+
+/** @param {string} path */
+export function nodePanel(path) {
+  /** @type {TreeNode | null} */
+  let node = null;
+  const [value, stat, acl, history] = [valueCard(), statCard(), aclCard(path), historyCard(path)];
+  const [kind, actions] = [h('span'), h('div', { class: 'actions' })];
+  const missing = h('div', { class: 'card', hidden: true });
+  const element = h('article', { class: 'node-panel' },
+    h('header', {}, breadcrumbs(path), kind, actions),
+    h('div', { class: 'columns' },
+      h('div', {}, missing, value.element, history.element),
+      h('div', {}, stat.element, acl.element)));
+
+  /** @param {TreeNode} found */
+  function showNode(found) {
+    update(kind, kindBadge(found));
+    update(actions,
+      !found.stat.ephemeral_owner && button('New child', () => openCreate(path), { key: 'n' }),
+      button('Edit', () => node && openEdit(node), { key: 'e' }),
+      path !== '/' && button('Delete', () => openDelete(path), { key: 'd', style: 'danger' }));
+    value.show(found);
+    stat.show(found.stat);
+  }
+
+  /** @param {TreeNode | ApiError} reply */
+  function show(reply) {
+    node = reply instanceof ApiError ? null : reply;
+    missing.hidden = Boolean(node);
+    for (const card of [value, stat]) card.element.hidden = !node;
+    if (reply instanceof ApiError) {
+      for (const part of [kind, actions]) fill(part);
+      update(missing, absence(path, reply));
+    } else {
+      showNode(reply);
+    }
+  }
+
+  const refresh = latest(() => allowing(getNode(path), 'no_node', 'no_auth', 'bad_path'), (reply) => {
+    show(reply);
+    history.show(reply);
+    return acl.refresh(reply);
+  });
+  return { element, refresh };
+}

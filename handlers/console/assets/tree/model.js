@@ -1,0 +1,134 @@
+// Which nodes are unfolded, and which of their children have been read.
+//
+// An unfolded node holds a window on its children, so that neither the requests nor the page grow
+// with a parent of any size.
+
+import { allowing, ApiError } from '../api/client.js';
+import { listChildren } from '../api/nodes.js';
+import { cursorBefore, joinPath, nameOf, parentOf, stepsTo } from '../lib/paths.js';
+
+const PAGE = 100;
+const WINDOW_MAX = 1000;
+
+/** @typedef {import('../api/types.js').Stat} Stat */
+
+/**
+ * @typedef {object} Branch Replaced, not changed, when its window moves.
+ * @property {string | undefined} after Where the window starts; undefined at the first child.
+ * @property {number} limit
+ * @property {import('../api/types.js').Listing | null} listing Null until read, or if it cannot be.
+ */
+
+/**
+ * @typedef {object} Row
+ * @property {'node' | 'earlier' | 'more'} kind The last two move the window of `path`.
+ * @property {string} path
+ * @property {number} depth
+ * @property {Stat | null} stat Null for a node that the user may not read.
+ * @property {boolean} unfolded
+ */
+
+export class TreeModel {
+  /** @type {Map<string, Branch>} The unfolded nodes. */
+  #branches = new Map([['/', { after: undefined, limit: PAGE, listing: null }]]);
+
+  /** @param {string} path */
+  unfold(path) {
+    if (!this.#branches.has(path)) this.#moveWindow(path, undefined, PAGE);
+  }
+
+  /** @param {string} path */
+  fold(path) {
+    if (path !== '/') this.#branches.delete(path);
+  }
+
+  /** @param {string} path */
+  showFirst(path) {
+    this.#moveWindow(path, undefined, PAGE);
+  }
+
+  /** @param {string} path */
+  showMore(path) {
+    const { after, limit = 0, listing } = this.#branches.get(path) ?? {};
+    if (limit < WINDOW_MAX) this.#moveWindow(path, after, limit + PAGE);
+    else this.#moveWindow(path, listing?.children[PAGE - 1], limit);
+  }
+
+  /**
+   * Unfolds the way to a node, and moves each window that leaves it out.
+   * @param {string} path
+   */
+  async reveal(path) {
+    this.unfold(path);
+    await Promise.all(stepsTo(path).map(async (step) => {
+      const [parent, name] = [parentOf(step), nameOf(step)];
+      this.unfold(parent);
+      if (this.#branches.get(parent)?.listing?.children.includes(name)) return;
+      this.showFirst(parent);
+      const listing = await this.#read(parent);
+      if (listing?.next && !listing.children.includes(name))
+        this.#moveWindow(parent, cursorBefore(name), PAGE);
+    }));
+  }
+
+  /**
+   * Reads again every branch that can be seen from `path` down.
+   * @param {string} path
+   */
+  async refresh(path = '/') {
+    const listing = await this.#read(path);
+    await Promise.all((listing?.children ?? []).map((name, index) => {
+      const child = joinPath(path, name);
+      if (!this.#branches.has(child)) return null;
+      return listing?.stats[index]?.num_children ? this.refresh(child) : this.#forget(child);
+    }));
+  }
+
+  /** @returns {Row[]} From top to bottom. */
+  rows() {
+    return [...this.#rowsFrom('/', 0, this.#branches.get('/')?.listing?.stat ?? null)];
+  }
+
+  /**
+   * @param {string} path
+   * @param {number} depth
+   * @param {Stat | null} stat
+   * @returns {Generator<Row>}
+   */
+  *#rowsFrom(path, depth, stat) {
+    const { after, listing } = this.#branches.get(path) ?? {};
+    const unfolded = this.#branches.has(path);
+    yield { kind: 'node', path, depth, stat, unfolded };
+    if (!listing) return;
+
+    if (after) yield { kind: 'earlier', path, depth: depth + 1, stat, unfolded };
+    for (const [index, name] of listing.children.entries())
+      yield* this.#rowsFrom(joinPath(path, name), depth + 1, listing.stats[index]);
+    if (listing.next) yield { kind: 'more', path, depth: depth + 1, stat, unfolded };
+  }
+
+  /**
+   * @param {string} path
+   * @param {string | undefined} after
+   * @param {number} limit
+   */
+  #moveWindow(path, after, limit) {
+    this.#branches.set(path, { after, limit, listing: this.#branches.get(path)?.listing ?? null });
+  }
+
+  /** @param {string} path */
+  #forget(path) {
+    const branch = this.#branches.get(path);
+    if (branch) branch.listing = null;
+  }
+
+  /** @param {string} path */
+  async #read(path) {
+    const branch = this.#branches.get(path);
+    if (!branch) return null;
+    const reply = await allowing(listChildren(path, branch.limit, branch.after),
+      'no_node', 'no_auth', 'bad_path');
+    branch.listing = reply instanceof ApiError ? null : reply;
+    return branch.listing;
+  }
+}

@@ -1,0 +1,54 @@
+// Draws one row of the tree.
+
+import { h, update } from '../lib/dom.js';
+import { formatCount } from '../lib/format.js';
+import { nameOf } from '../lib/paths.js';
+
+/** @typedef {import('./model.js').Row} Row */
+
+const FLASH_MS = 900;
+
+/** @param {Row} row */
+export function canUnfold(row) {
+  return row.kind === 'node' && row.path !== '/' && Boolean(row.stat?.num_children);
+}
+
+/** @param {Row} row */
+function contentOf({ kind, path, stat }) {
+  if (kind === 'earlier') return ['Back to the first'];
+  if (kind === 'more') return [`Show more of ${formatCount(stat?.num_children ?? 0)}`];
+  return [
+    h('span', { class: 'twisty' }),
+    h('span', { class: 'name', title: path }, nameOf(path) || '/'),
+    !stat && path !== '/' && h('span', { class: 'tag' }, 'no access'),
+    stat?.ephemeral_owner && h('span', { class: 'tag ephemeral' }, 'ephemeral'),
+    stat?.num_children ? h('span', { class: 'count' }, formatCount(stat.num_children)) : null,
+  ];
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Row} row
+ */
+function flashIfChanged(element, row) {
+  const before = element.dataset.mzxid;
+  element.dataset.mzxid = String(row.stat?.mzxid ?? '');
+  const changed = row.kind === 'node' && before && before !== element.dataset.mzxid;
+  if (changed && !matchMedia('(prefers-reduced-motion)').matches)
+    element.animate([{ backgroundColor: 'var(--warn-soft)', offset: 0 }], FLASH_MS);
+}
+
+/**
+ * @param {HTMLElement} element New, or last drawn for the same kind and path.
+ * @param {Row} row
+ * @param {boolean} selected
+ */
+export function drawRow(element, row, selected) {
+  element.style.setProperty('--depth', String(Math.max(row.depth - 1, 0)));
+  element.setAttribute('aria-level', String(row.depth + 1));
+  element.setAttribute('aria-selected', String(selected));
+  if (canUnfold(row)) element.setAttribute('aria-expanded', String(row.unfolded));
+  else element.removeAttribute('aria-expanded');
+  update(element, ...contentOf(row));
+  flashIfChanged(element, row);
+}
