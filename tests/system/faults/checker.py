@@ -41,7 +41,7 @@ class Sightings:
     def __init__(self, calls: list[Call]) -> None:
         seen = sorted((call.end, call.zxid) for call in calls if call.zxid is not None)
         self._times = [time for time, _ in seen]
-        self._highest = list(accumulate((zxid for _, zxid in seen), max))
+        self._highest: list[int] = list(accumulate((zxid for _, zxid in seen), max))
 
     def highest_before(self, time: float) -> int:
         count = bisect_left(self._times, time)

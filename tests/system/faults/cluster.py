@@ -44,7 +44,7 @@ class Member:
         self.peer_link = cleanup.enter_context(Proxy(self.gateway.peer_port))
         self.peer_address = f"{HOST}:{self.peer_link.port}"
         self.gateway.flags += ["--peer-advertise", self.peer_address]
-        cleanup.callback(lambda: self.gateway.kill() if self.gateway.running else None)
+        cleanup.callback(self.gateway.kill_if_running)
 
 
 class Cluster:

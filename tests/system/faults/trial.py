@@ -80,8 +80,8 @@ def run_trial(folder: Path, seed: int, seconds: float = 0, faults: int = 0,
         except AssertionError as failure:
             violations.append(Violation(Promise.RECOVERY, str(failure)))
         log = cluster.read_log()
-        return Report(seed, time.monotonic() - start, nemesis, history, log,
-                      violations + check(history, log))
+        elapsed_s = time.monotonic() - start
+    return Report(seed, elapsed_s, nemesis, history, log, violations + check(history, log))
 
 
 def _cast(cluster: Cluster, history: History, seed: int) -> list[Actor]:

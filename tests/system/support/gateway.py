@@ -136,6 +136,10 @@ class Gateway:
         self.signal(SIGKILL)
         self.wait_for_exit()
 
+    def kill_if_running(self) -> None:
+        if self.running:
+            self.kill()
+
     def freeze(self) -> None:
         self.signal(SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
@@ -159,8 +163,7 @@ class Gateway:
                 self.thaw()
                 self.stop()
         finally:
-            if self.running:
-                self.kill()
+            self.kill_if_running()
         log = self.log
         report = _BUG_REPORT.search(log)
         assert not report, f"the gateway reported a bug:\n{log[max(report.start() - 200, 0):]}"

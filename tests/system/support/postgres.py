@@ -4,10 +4,10 @@ import secrets
 import shutil
 import signal
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Iterator, Optional
 
 import psycopg2  # type: ignore[import]
 
@@ -122,6 +122,15 @@ class Postgres:
         signal_all(self._frozen, signal.SIGCONT)
         self._frozen = []
 
+    def limit_file_size(self, limit: str) -> None:
+        """No file grows past so many bytes, as on a full disk, until it is "unlimited" again."""
+        assert self._process
+        # The server comes first, so that any process it starts meanwhile inherits the limit.
+        run_as_owner("prlimit", f"--pid={self._process.pid}", f"--fsize={limit}:")
+        for pid in children_of(self._process.pid):
+            with suppress(AssertionError):  # It has ended.
+                run_as_owner("prlimit", f"--pid={pid}", f"--fsize={limit}:")
+
     def remove(self) -> None:
         self.stop(signal.SIGQUIT)
         shutil.rmtree(self.folder)
@@ -162,3 +171,16 @@ class Database:
     def connect(self) -> Any:
         """A psycopg2 connection, for holding a transaction open."""
         return psycopg2.connect(self.conninfo())
+
+    @contextmanager
+    def holding(self, statement: str) -> Iterator[None]:
+        """Keeps the statement's transaction, and so its locks, for the length of the block."""
+        with closing(self.connect()) as connection:
+            connection.cursor().execute(statement)
+            yield
+
+    def wait_until_blocked(self, job: str) -> None:
+        """Until a gateway's connection for that job, such as "commit", waits for a lock."""
+        eventually(lambda: self.sql(
+            "SELECT FROM pg_stat_activity WHERE usename = user AND wait_event_type = 'Lock' "
+            "AND application_name LIKE %s", f"pgkeeper % {job}"), f"the {job} to be blocked")
