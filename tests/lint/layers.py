@@ -43,7 +43,8 @@ def public_headers(root: Path) -> set[str]:
 
 
 def objection(folder: str, header: str, quoted: bool, public: set[str]) -> str | None:
-    if ".." in header or (quoted and header.split("/")[0] not in FOLDERS):
+    generated = header.endswith(".inc")
+    if ".." in header or (quoted and not generated and header.split("/")[0] not in FOLDERS):
         return f"name {header} from the repository's root"
     if header.startswith(FORBIDDEN[folder]):
         return f"{folder}/ may not include {header}"

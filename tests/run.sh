@@ -1,0 +1,181 @@
+#!/usr/bin/env bash
+# Installs what is missing, then runs the checks. See --help and docs/testing.md.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+usage: tests/run.sh [--fuzz-seconds N] [STAGE...] [-- PYTEST_ARGUMENT...]
+
+With no stage, all of these run:
+  lint       formatters, linters, types and the layers
+  unit       the unit tests
+  system     the system tests
+  package    the man page, `cmake --install` and the contents of the .deb
+  compose    the compose files
+  asan       unit and system tests under AddressSanitizer and UBSan
+  tsan       the concurrent system tests under ThreadSanitizer
+  fuzz       a short seeded run of each fuzz target, or --fuzz-seconds of each
+  faults     a minute of the fault harness
+
+These run only by name, as root, each in a fresh Debian system:
+  installed  the .deb, built from a fresh clone and installed with the clone gone
+  image      the Docker image, alone on a volume and against PGKEEPER_DB
+  readme     the README, followed by a user who is not root
+END
+}
+
+usual_stages=(lint unit system package compose asan tsan fuzz faults)
+other_stages=(installed image readme)
+# These only compute. In a full run they get what the others, which mostly wait, leave idle.
+spare_time_stages=(lint fuzz)
+builds=build-checks
+logs=$builds/logs
+stages=()
+pytest_arguments=()
+fuzz_seconds=
+
+# GLib's own allocator would hide memory from the sanitizers.
+export G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1
+
+# run_pytest VARIANT ARGUMENT...
+run_pytest() {
+    tests/build.sh "$1"
+    PGKEEPER_BINARY=$PWD/$builds/$1/pgkeeper /usr/bin/python3 -m pytest -c tests/pytest.ini -q \
+        -p no:cacheprovider "${@:2}" "${pytest_arguments[@]}"
+}
+
+# system_tests VARIANT MARKERS. They mostly wait, hence more workers than cores.
+system_tests() {
+    run_pytest "$1" tests/system --ignore tests/system/faults -m "$2" --durations 5 \
+        --numprocesses $(($(nproc) < 4 ? 2 * $(nproc) + 1 : 8)) --dist loadfile
+}
+
+unit_tests() {
+    tests/build.sh "$1"
+    ctest --test-dir "$builds/$1" --no-tests=error --output-on-failure --parallel "$(nproc)" \
+        --output-log "$PWD/$builds/$1/ctest.log"
+    awk '$1 == "tests" && NF == 6 { passed += $4 } $1 == "asserts" { asserts += $4 }
+         END { print passed + 0, "CUnit tests passed, with", asserts + 0, "assertions" }' \
+        "$builds/$1/Testing/Temporary/LastTest.log"
+}
+
+run_stage() {
+    case $1 in
+    lint)
+        tests/lint/run.sh
+        /usr/bin/python3 -m pytest -c tests/pytest.ini -q -p no:cacheprovider tests/lint
+        ;;
+    unit) unit_tests release ;;
+    system) system_tests release '' ;;
+    package) run_pytest release tests/install/test_package.py ;;
+    compose) run_pytest release tests/install/test_compose.py ;;
+    asan)
+        unit_tests asan
+        system_tests asan 'not release_only'
+        ;;
+    tsan) system_tests tsan 'concurrent and not release_only' ;;
+    fuzz) tests/fuzz/run.sh ${fuzz_seconds:+--seconds "$fuzz_seconds"} ;;
+    faults) run_pytest release tests/system/faults ;;
+    installed | image | readme) "tests/install/$1.sh" ;;
+    esac
+}
+
+# Runs a stage to its first failure, and keeps its output, its verdict and its times.
+record_stage() {
+    local TIMEFORMAT='%0R %0U %0S' status
+    set +e
+    { time (set -e && run_stage "$1") 2>&1 | tee "$logs/$1.log"; } 2>"$logs/$1.time"
+    status=$?
+    set -e
+    ((status)) || touch "$logs/$1.passed"
+}
+
+run_in_spare_time() {
+    renice --priority 19 --pid $BASHPID >/dev/null
+    local variant stage
+    for variant in asan tsan; do
+        tests/build.sh $variant 2>/dev/null || true # The stage itself reports a failure.
+    done
+    for stage in "${spare_time_stages[@]}"; do
+        record_stage "$stage" >/dev/null
+    done
+}
+
+run_named() {
+    for stage; do
+        printf '\n== %s\n' "$stage"
+        record_stage "$stage"
+    done
+}
+
+run_all() {
+    # In a process group of its own, so that an interrupt can end all of it.
+    set -m
+    run_in_spare_time </dev/null &
+    local spare=$! stage
+    set +m
+    # shellcheck disable=SC2064 # $spare is gone by the time of the exit.
+    trap "kill -- -$spare" EXIT
+    for stage in "${stages[@]}"; do
+        [[ " ${spare_time_stages[*]} " == *" $stage "* ]] || run_named "$stage"
+    done
+    wait $spare
+    trap - EXIT
+    for stage in "${spare_time_stages[@]}"; do
+        printf '\n== %s\n%s\n' "$stage" "$(<"$logs/$stage.log")"
+    done
+}
+
+summarize() {
+    local stage wall user system verdict counts failures=0 row='%-10s %-7s %7s %6s  %s\n'
+    # shellcheck disable=SC2059 # One format for the heading and the rows.
+    printf "\n$row" stage result 'wall s' 'CPU s' counts
+    for stage in "${stages[@]}"; do
+        read -r wall user system <"$logs/$stage.time"
+        verdict=passed
+        [[ -e $logs/$stage.passed ]] || { verdict=FAILED && failures=$((failures + 1)); }
+        counts=$(sed -En '/^[0-9]+ .*(passed|failed|error|clean)/ { s/ in [0-9.]+s.*//; p }' \
+            "$logs/$stage.log" | paste -sd ';' | sed 's/;/; /g')
+        # shellcheck disable=SC2059
+        printf "$row" "$stage" $verdict "$wall" $((user + system)) "$counts"
+    done
+    echo "$((${#stages[@]} - failures)) of ${#stages[@]} stages passed in $SECONDS s."
+    ((failures == 0))
+}
+
+while (($#)); do
+    case $1 in
+    -h | --help) usage && exit ;;
+    --fuzz-seconds) fuzz_seconds=${2:?--fuzz-seconds needs a number} && shift ;;
+    --) pytest_arguments=("${@:2}") && break ;;
+    *)
+        [[ " ${usual_stages[*]} ${other_stages[*]} " == *" $1 "* ]] ||
+            { echo "There is no stage '$1'." && usage && exit 2; } >&2
+        stages+=("$1")
+        ;;
+    esac
+    shift
+done
+((${#stages[@]})) || stages=("${usual_stages[@]}")
+
+groups=()
+for stage in "${stages[@]}"; do
+    case $stage in
+    lint) groups+=(build test lint) ;;
+    installed | image | readme) groups+=(database examples fresh) ;;
+    *) groups+=(build database examples package test) ;;
+    esac
+done
+
+cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+server/install-packages.sh "${groups[@]}"
+mkdir -p "$logs"
+for stage in "${stages[@]}"; do
+    rm -f "$logs/$stage".*
+done
+if [[ ${stages[*]} == "${usual_stages[*]}" ]]; then
+    run_all
+else
+    run_named "${stages[@]}"
+fi
+summarize
