@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from typing import Any, Callable, Optional
 
-from kazoo import exceptions  # type: ignore[import]
-from kazoo.client import KazooClient  # type: ignore[import]
-from kazoo.handlers.threading import KazooTimeoutError  # type: ignore[import]
+from kazoo import exceptions
+from kazoo.client import KazooClient
+from kazoo.handlers.threading import KazooTimeoutError
 
 from faults.history import (OK, UNKNOWN, Consistency, Grant, History, Node, Notice, Read, Renewal,
                             Step, Write)

@@ -6,8 +6,8 @@ from email.message import Message
 from functools import cache
 from typing import Any, Optional
 
-from jsonschema import Draft202012Validator  # type: ignore[import]
-from jsonschema.exceptions import best_match  # type: ignore[import]
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
 
 from support import REPOSITORY
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-import psycopg2  # type: ignore[import]
+import psycopg2
 
 from support.ports import HOST, free_port
 from support.processes import (as_user, children_of, is_running, scratch_folder, signal_all, spawn,
