@@ -81,7 +81,8 @@ export async function request(method, route, query = {}, body) {
     cache: 'no-store',
     headers: authorization ? { authorization } : {},
     credentials: authorization ? 'omit' : 'same-origin',
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    // TypeScript 4.8 does not know this function yet.
+    signal: /** @type {any} */ (AbortSignal).timeout(TIMEOUT_MS),
   }).catch(() => null);
   const reply = await response?.json().catch(() => null);
   if (response?.ok && reply) return reply;

@@ -33,6 +33,7 @@ function entryEditor(entry) {
   const id = textInput({ name: 'id', value: entry.id, 'aria-label': 'Id' });
   const boxes = PERMISSIONS.map((name) =>
     h('input', { type: 'checkbox', name, checked: entry.perms.includes(name[0]) }));
+  /** @type {HTMLElement} */
   const element = h('div', { class: 'acl-entry' }, scheme, id,
     ...boxes.map((box) => h('label', {}, box, box.name)),
     button('Remove', () => element.remove(), { style: 'quiet' }));

@@ -65,6 +65,7 @@ export function differences(before, after) {
   if (sameValue(before ?? EMPTY, after)) return note(before ? 'The value is the same.' : 'The value is empty.');
   const [old, now] = comparable([before ?? EMPTY, after]);
   const lines = diffLines(old, now);
+  /** @type {import('../lib/dom.js').Child[]} */
   const rows = [];
   let done = 0;
   for (const index of [...worthShowing(lines)].sort((a, b) => a - b)) {
