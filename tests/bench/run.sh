@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the benchmarks. See --help.
+set -euo pipefail
+
+tests=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+built=$(dirname "$tests")/build-checks/release
+
+"$tests/../server/install-packages.sh" build database bench
+if [[ -v PGKEEPER_BINARY ]]; then
+    "$tests/build.sh" release zkload
+else
+    "$tests/build.sh" release zkload pgkeeper
+    export PGKEEPER_BINARY=$built/pgkeeper
+fi
+PYTHONPATH=$tests:$tests/system exec /usr/bin/python3 -m bench "$@"

@@ -1,0 +1,183 @@
+"""The servers under test: on loopback, with fsync on and their default settings.
+
+Each lasts as long as the stack that it is given.
+"""
+
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+import psycopg2
+
+from bench import MIB, Settings, progress, require
+from bench.report import output_of
+from support.client import Client
+from support.gateway import Gateway
+from support.ports import HOST, free_port
+from support.postgres import OWNER, postgres_program, query, run_as_owner
+from support.processes import Command, scratch_folder, spawn
+
+LEASE_MS = 3000
+
+
+def wait_until(ready: Callable[[], object], what: str) -> None:
+    """Looks every 5 ms, so that it can time things, and outlasts the longest load."""
+    deadline = time.monotonic() + 300
+    while not ready():
+        require(time.monotonic() < deadline, f"waited five minutes for {what}")
+        time.sleep(0.005)
+
+
+def settle() -> None:
+    """Lets one server's snapshot or collection end before another is measured."""
+    for _ in range(10):
+        if psutil.cpu_percent(0.3) < 15:
+            return
+
+
+def rss_mib(pid: int) -> float:
+    return psutil.Process(pid).memory_info().rss / MIB
+
+
+def new_folder(stack: ExitStack, owner: str | None = None) -> Path:
+    folder = scratch_folder(owner)
+    stack.callback(shutil.rmtree, folder)
+    return folder
+
+
+class Server:
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, stack: ExitStack, folder: Path, command: Command,
+                 user: str | None = None) -> None:
+        self._log, self._command, self._user = folder / "log", command, user
+        self._process: subprocess.Popen[bytes] | None = None
+        stack.callback(self.kill)
+        self.start()
+
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
+
+    def serves(self) -> bool:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        self._process = process = spawn(self._command, self._log, self._user)
+
+        def ready() -> bool:
+            require(process.poll() is None, f"{self._command[0]} exited:\n{self._log.read_text()}")
+            with suppress(OSError, psycopg2.OperationalError):
+                return self.serves()
+            return False
+
+        wait_until(ready, f"{self._command[0]} to start")
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.send_signal(self.stop_signal)
+            self._process.wait()
+
+
+class ZooKeeper(Server):
+    def __init__(self, stack: ExitStack) -> None:
+        self.zk_port = free_port()
+        self._folder = folder = new_folder(stack)
+        (folder / "zoo.cfg").write_text(
+            f"dataDir={folder}\nclientPortAddress={HOST}\nclientPort={self.zk_port}\n"
+            "tickTime=2000\nmaxClientCnxns=0\nadmin.enableServer=false\n")
+        super().__init__(stack, folder, ["java", "-cp", "/usr/share/java/zookeeper.jar",
+                                         "org.apache.zookeeper.server.ZooKeeperServerMain",
+                                         folder / "zoo.cfg"])
+
+    def serves(self) -> bool:
+        # While it starts, it may accept a connection and never answer it.
+        with socket.create_connection((HOST, self.zk_port), timeout=0.1) as connection:
+            connection.sendall(b"srvr")
+            return b"Mode: " in connection.makefile("rb").read()
+
+    def snapshots_taken(self) -> int:
+        return len(list(self._folder.glob("version-2/snapshot.*")))
+
+    def live_heap_mib(self) -> float:
+        """Counting the objects collects the garbage first."""
+        return int(output_of("jcmd", str(self.pid), "GC.class_histogram").split()[-1]) / MIB
+
+
+class Etcd(Server):
+    def __init__(self, stack: ExitStack) -> None:
+        self.port = free_port()
+        folder = new_folder(stack)
+        clients, peers = f"http://{HOST}:{self.port}", f"http://{HOST}:{free_port()}"
+        super().__init__(stack, folder, [
+            "etcd", "--data-dir", folder / "data", "--initial-cluster", f"default={peers}",
+            "--listen-client-urls", clients, "--advertise-client-urls", clients,
+            "--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers])
+
+    def serves(self) -> bool:
+        with Client(self.port, validate=False) as client:
+            return client.get("/health").status == 200
+
+
+class StockPostgres(Server):
+    """A cluster as initdb makes it, for `--db`."""
+
+    stop_signal = signal.SIGQUIT
+
+    def __init__(self, stack: ExitStack) -> None:
+        self.folder = folder = new_folder(stack, OWNER)
+        self.conninfo = f"host={folder} user=postgres dbname=postgres"
+        run_as_owner(postgres_program("initdb"), "-D", folder / "data", "-U", "postgres",
+                     "-E", "UTF8", "--locale=C")
+        super().__init__(stack, folder, [postgres_program("postgres"), "-D", folder / "data",
+                                         "-h", "", "-k", folder], OWNER)
+
+    def serves(self) -> bool:
+        return bool(self.value("SELECT 1"))
+
+    def value(self, statement: str) -> int:
+        return int(query(self.conninfo, statement)[0][0])
+
+    def epoch(self) -> int:
+        """It rises whenever a gateway gains the lease."""
+        return self.value("SELECT epoch FROM pgkeeper.leader")
+
+    def memory_mib(self) -> float:
+        """Of all its processes, with each shared page counted once."""
+        postmaster = psutil.Process(self.pid)
+        total = 0
+        for process in (postmaster, *postmaster.children()):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_full_info().pss
+        return total / MIB
+
+
+class Pgkeeper(Gateway):
+    """A gateway on `postgres`, or without one on its private PostgreSQL."""
+
+    def __init__(self, stack: ExitStack, settings: Settings, postgres: StockPostgres | None = None,
+                 *flags: str | int, lease_ms: int = LEASE_MS) -> None:
+        folder = new_folder(stack, OWNER)
+        storage = ["--db", postgres.conninfo] if postgres else ["--data-dir", f"{folder}/data"]
+        super().__init__(folder / "log",
+                         [*storage, "--lease-ms", lease_ms, *flags, *settings.flags], None)
+        self.api = self.client(validate=False)
+        stack.callback(self.close)
+        if postgres:
+            # Its last snapshot would only hold up the next benchmark.
+            stack.callback(lambda: self.kill() if self.running else None)
+        self.start()
+        progress(f"pgkeeper is process {self.pid}")
+
+    def wait_ready(self) -> None:
+        wait_until(lambda: self.readiness() == 200, "pgkeeper to be ready")
+
+    def snapshots_taken(self) -> int:
+        return int(self.api.stats()["snapshot"]["taken"])

@@ -1,0 +1,51 @@
+"""Minutes of full write load with a small retention: do memory and the database level off?"""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+
+import psycopg2
+
+from bench import MIB, Settings, progress, require
+from bench.loads import fill, http_writes, wrk
+from bench.report import Table
+from bench.servers import Pgkeeper, StockPostgres, rss_mib
+
+# Whether a reader's SQL transaction stays open, which keeps PostgreSQL from reusing space.
+ROWS = {"soak-plain": False, "soak-open-transaction": True}
+RETAIN_MIB = 64
+STRETCHES = 10
+
+
+def hold_transaction(stack: ExitStack, postgres: StockPostgres) -> None:
+    connection = stack.enter_context(closing(psycopg2.connect(postgres.conninfo)))
+    connection.set_session(isolation_level="REPEATABLE READ")
+    connection.cursor().execute("SELECT FROM pgkeeper.changes, pgkeeper.nodes LIMIT 1")
+
+
+def soak(settings: Settings, open_transaction: bool) -> Table:
+    beside = ", beside an open SQL transaction" if open_transaction else ""
+    table = Table(f"Soak: HTTP writes on 64 connections, keeping {RETAIN_MIB} MiB of log{beside}",
+                  ["Until second", "Writes a second", "p99 ms", "Gateway's RSS MiB",
+                   "Database MiB", "Transactions in the log"])
+    seconds = max(settings.soak_seconds // STRETCHES, 1)
+    with ExitStack() as stack:
+        postgres = StockPostgres(stack)
+        pgkeeper = Pgkeeper(stack, settings, postgres, "--retain-bytes", RETAIN_MIB * MIB)
+        fill(pgkeeper.zk_port)
+        if open_transaction:
+            hold_transaction(stack, postgres)
+        for elapsed in range(seconds, settings.soak_seconds + 1, seconds):
+            require(shutil.disk_usage(postgres.folder).free > 4096 * MIB, "the disk is nearly full")
+            sample = wrk(pgkeeper.port, http_writes(), 64, seconds)
+            stats = pgkeeper.api.stats()
+            database_mib = postgres.value("SELECT pg_database_size(current_database())") / MIB
+            table.add(elapsed, sample.rate, sample.p99_ms, rss_mib(pgkeeper.pid), database_mib,
+                      stats["zxid"] - stats["log"]["oldest_zxid"])
+            progress(f"{elapsed} s: {sample.rate:,.0f} a second, {database_mib:,.0f} MiB stored")
+    return table
+
+
+def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
+    for name in names:
+        yield soak(settings, ROWS[name])
