@@ -22,8 +22,10 @@ const sections = {
 
 function route() {
   const place = currentPlace();
-  const [name, section] = Object.entries(sections).find(([key]) => key === place.section)
-    ?? ['nodes', sections.nodes];
+  const [name, section] = Object.entries(sections).find(([key]) => key === place.section) ?? [
+    'nodes',
+    sections.nodes,
+  ];
 
   for (const link of byId('sections').querySelectorAll('a')) {
     const current = link.dataset.section === name;

@@ -26,9 +26,8 @@ function align(old, now) {
   const shared = (i, j) => common[i * width + j];
   for (let i = old.length - 1; i >= 0; i--) {
     for (let j = now.length - 1; j >= 0; j--) {
-      common[i * width + j] = old[i] === now[j]
-        ? shared(i + 1, j + 1) + 1
-        : Math.max(shared(i + 1, j), shared(i, j + 1));
+      common[i * width + j] =
+        old[i] === now[j] ? shared(i + 1, j + 1) + 1 : Math.max(shared(i + 1, j), shared(i, j + 1));
     }
   }
 
@@ -61,9 +60,10 @@ export function diffLines(before, after) {
   while (head + tail < shorter && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
 
   const [removed, added] = [old, now].map((lines) => lines.slice(head, lines.length - tail));
-  const middle = removed.length * added.length <= TABLE_CELLS_MAX
-    ? align(removed, added)
-    : [...mark('removed', removed), ...mark('added', added)];
+  const middle =
+    removed.length * added.length <= TABLE_CELLS_MAX
+      ? align(removed, added)
+      : [...mark('removed', removed), ...mark('added', added)];
   const ending = old.slice(old.length - tail);
   return [...mark('same', old.slice(0, head)), ...middle, ...mark('same', ending)];
 }

@@ -33,7 +33,12 @@ export function formatSize(bytes) {
 /** @param {number} ms */
 export function formatDuration(ms) {
   /** @type {[string, number][]} */
-  const units = [['d', 86_400_000], ['h', 3_600_000], ['min', 60_000], ['s', 1000]];
+  const units = [
+    ['d', 86_400_000],
+    ['h', 3_600_000],
+    ['min', 60_000],
+    ['s', 1000],
+  ];
   const [unit, size] = units.find((candidate) => ms >= candidate[1]) ?? ['ms', 1];
   return `${formatMeasure(ms / size)} ${unit}`;
 }

@@ -61,14 +61,17 @@ export function hexToBytes(text) {
   const stray = /[^0-9a-f]/iu.exec(digits);
   if (stray) throw new Error(`“${stray[0]}” is not a hex digit.`);
   if (digits.length % 2) throw new Error('Each byte takes two hex digits, and one is left over.');
-  return new Uint8Array(digits.length / 2)
-    .map((_, index) => parseInt(digits.slice(2 * index, 2 * index + 2), 16));
+  return new Uint8Array(digits.length / 2).map((_, index) =>
+    parseInt(digits.slice(2 * index, 2 * index + 2), 16),
+  );
 }
 
 /** @param {Uint8Array} bytes Shown as rows of offset, hex and ASCII. */
 export function hexDump(bytes) {
   return rowsOf(bytes, (row, offset) => {
-    const ascii = row.map((byte) => (byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : '.'));
+    const ascii = row.map((byte) =>
+      byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : '.',
+    );
     const hex = hexRow(row).padEnd(3 * HEX_ROW_BYTES);
     return `${offset.toString(16).padStart(6, '0')}  ${hex} ${ascii.join('')}`;
   });

@@ -12,8 +12,11 @@ import { nodeLink, sessionLink } from './links.js';
  */
 export function button(label, onclick, { key, style } = {}) {
   const title = key && `${label} (${key})`;
-  return h('button', { type: 'button', class: style, title, 'aria-keyshortcuts': key, onclick },
-    label);
+  return h(
+    'button',
+    { type: 'button', class: style, title, 'aria-keyshortcuts': key, onclick },
+    label,
+  );
 }
 
 /**
@@ -30,8 +33,12 @@ export function badge(text, tone = 'plain') {
  * @param {Child[]} body
  */
 export function card(title, tools, ...body) {
-  return h('section', { class: 'card', 'aria-label': title },
-    h('header', {}, h('h2', {}, title), ...tools), ...body);
+  return h(
+    'section',
+    { class: 'card', 'aria-label': title },
+    h('header', {}, h('h2', {}, title), ...tools),
+    ...body,
+  );
 }
 
 /**
@@ -52,7 +59,12 @@ export function field(label, control) {
 
 /** @param {import('./dom.js').Attributes} attributes */
 export function textInput(attributes) {
-  return h('input', { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', ...attributes });
+  return h('input', {
+    autocomplete: 'off',
+    autocapitalize: 'off',
+    spellcheck: 'false',
+    ...attributes,
+  });
 }
 
 /**

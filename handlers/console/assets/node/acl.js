@@ -17,27 +17,47 @@ const SCHEMES = ['world', 'user', 'digest', 'ip', 'auth'];
 
 /** @param {AclEntry[]} entries */
 function entryList(entries) {
-  return h('ul', { class: 'acl' }, ...entries.map(({ scheme, id, perms }) => {
-    const granted = PERMISSIONS.filter((name) => perms.includes(name[0]));
-    return h('li', {},
-      h('span', { class: 'mono' }, `${scheme}:${id}`),
-      h('span', { class: 'muted' }, granted.join(', ') || 'nothing'));
-  }));
+  return h(
+    'ul',
+    { class: 'acl' },
+    ...entries.map(({ scheme, id, perms }) => {
+      const granted = PERMISSIONS.filter((name) => perms.includes(name[0]));
+      return h(
+        'li',
+        {},
+        h('span', { class: 'mono' }, `${scheme}:${id}`),
+        h('span', { class: 'muted' }, granted.join(', ') || 'nothing'),
+      );
+    }),
+  );
 }
 
 /** @param {AclEntry} entry */
 function entryEditor(entry) {
-  const scheme = select('scheme', SCHEMES.map((name) => [name, name]));
+  const scheme = select(
+    'scheme',
+    SCHEMES.map((name) => [name, name]),
+  );
   scheme.value = entry.scheme;
   scheme.setAttribute('aria-label', 'Scheme');
   const id = textInput({ name: 'id', value: entry.id, 'aria-label': 'Id' });
   const boxes = PERMISSIONS.map((name) =>
-    h('input', { type: 'checkbox', name, checked: entry.perms.includes(name[0]) }));
+    h('input', { type: 'checkbox', name, checked: entry.perms.includes(name[0]) }),
+  );
   /** @type {HTMLElement} */
-  const element = h('div', { class: 'acl-entry' }, scheme, id,
+  const element = h(
+    'div',
+    { class: 'acl-entry' },
+    scheme,
+    id,
     ...boxes.map((box) => h('label', {}, box, box.name)),
-    button('Remove', () => element.remove(), { style: 'quiet' }));
-  const perms = () => boxes.filter((box) => box.checked).map((box) => box.name[0]).join('');
+    button('Remove', () => element.remove(), { style: 'quiet' }),
+  );
+  const perms = () =>
+    boxes
+      .filter((box) => box.checked)
+      .map((box) => box.name[0])
+      .join('');
   return { element, read: () => ({ scheme: scheme.value, id: id.value.trim(), perms: perms() }) };
 }
 
@@ -61,8 +81,11 @@ function openAclEdit(path, base) {
     const reply = await allowing(setAcl(path, entries, base.stat.aversion), 'bad_version');
     if (reply instanceof ApiError) {
       base = await getAcl(path);
-      throw new Conflict('Not saved: someone changed this ACL while you were editing. It is now:',
-        'Overwrite their change', entryList(base.acl));
+      throw new Conflict(
+        'Not saved: someone changed this ACL while you were editing. It is now:',
+        'Overwrite their change',
+        entryList(base.acl),
+      );
     }
     toast('Saved the ACL');
     refreshNow();
@@ -82,7 +105,10 @@ export function aclCard(path) {
   /** @type {Acl | null} */
   let known = null;
   const body = h('div');
-  const edit = button('Edit', () => known && openAclEdit(path, known), { key: 'a', style: 'quiet' });
+  const edit = button('Edit', () => known && openAclEdit(path, known), {
+    key: 'a',
+    style: 'quiet',
+  });
   const element = card('ACL', [h('span', { class: 'grow' }), edit], body);
   element.hidden = true;
 

@@ -25,8 +25,13 @@ function kindFields() {
   showLifetime();
 
   return {
-    element: h('div', { class: 'fields' },
-      field('Kind', kind), lifetime, h('label', {}, sequential, 'Add a sequence number')),
+    element: h(
+      'div',
+      { class: 'fields' },
+      field('Kind', kind),
+      lifetime,
+      h('label', {}, sequential, 'Add a sequence number'),
+    ),
     options: () => ({
       sequential: sequential.checked,
       container: kind.value === 'container',

@@ -40,7 +40,13 @@ function confirmDelete(path, below) {
   }
 
   describe();
-  openDialog({ title: `Delete ${path}?`, body: [extent], action: actionFor(below), submit, dangerous: true });
+  openDialog({
+    title: `Delete ${path}?`,
+    body: [extent],
+    action: actionFor(below),
+    submit,
+    dangerous: true,
+  });
 }
 
 /** @param {string} path */

@@ -47,14 +47,20 @@ function worthShowing(lines) {
 /** @param {Line} line */
 function lineElement({ kind, text }) {
   const tag = kind === 'added' ? 'ins' : kind === 'removed' ? 'del' : 'div';
-  return h(tag, {}, text.length > LINE_CHARACTERS_MAX ? `${text.slice(0, LINE_CHARACTERS_MAX)}…` : text);
+  return h(
+    tag,
+    {},
+    text.length > LINE_CHARACTERS_MAX ? `${text.slice(0, LINE_CHARACTERS_MAX)}…` : text,
+  );
 }
 
 /** @param {Line[]} lines */
 function gapElement(lines) {
   const unchanged = lines.every((line) => line.kind === 'same');
-  return lines.length > 0
-    && h('div', { class: 'gap' }, plural(lines.length, unchanged ? 'unchanged line' : 'more line'));
+  return (
+    lines.length > 0 &&
+    h('div', { class: 'gap' }, plural(lines.length, unchanged ? 'unchanged line' : 'more line'))
+  );
 }
 
 /**
@@ -62,7 +68,8 @@ function gapElement(lines) {
  * @param {Value} after
  */
 export function differences(before, after) {
-  if (sameValue(before ?? EMPTY, after)) return note(before ? 'The value is the same.' : 'The value is empty.');
+  if (sameValue(before ?? EMPTY, after))
+    return note(before ? 'The value is the same.' : 'The value is empty.');
   const [old, now] = comparable([before ?? EMPTY, after]);
   const lines = diffLines(old, now);
   /** @type {import('../lib/dom.js').Child[]} */

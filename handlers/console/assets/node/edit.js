@@ -18,12 +18,17 @@ import { valueEditor } from './editor.js';
  * @param {TreeNode | null} found
  */
 function conflictBetween(seen, found) {
-  if (!found) return new Conflict('Not saved: someone deleted this node meanwhile.', 'Create it again');
-  const what = seen?.stat.czxid === found.stat.czxid
-    ? `changed this node meanwhile, from version ${seen.stat.version} to ${found.stat.version}`
-    : 'created this node anew meanwhile';
-  return new Conflict(`Not saved: someone ${what}. This is their change:`,
-    'Overwrite their change', differences(seen, found));
+  if (!found)
+    return new Conflict('Not saved: someone deleted this node meanwhile.', 'Create it again');
+  const what =
+    seen?.stat.czxid === found.stat.czxid
+      ? `changed this node meanwhile, from version ${seen.stat.version} to ${found.stat.version}`
+      : 'created this node anew meanwhile';
+  return new Conflict(
+    `Not saved: someone ${what}. This is their change:`,
+    'Overwrite their change',
+    differences(seen, found),
+  );
 }
 
 /**
@@ -35,7 +40,7 @@ function conflictBetween(seen, found) {
 function guardedWriter(path, seen) {
   return async (bytes) => {
     const write = seen ? replaceValue(seen, bytes) : createNode(path, bytes, {});
-    if (await allowing(write, 'bad_version', 'no_node', 'node_exists') instanceof ApiError) {
+    if ((await allowing(write, 'bad_version', 'no_node', 'node_exists')) instanceof ApiError) {
       const [before, reply] = [seen, await allowing(getNode(path), 'no_node')];
       seen = reply instanceof ApiError ? null : reply;
       throw conflictBetween(before, seen);

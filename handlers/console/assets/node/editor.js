@@ -19,8 +19,17 @@ function jsonHint(text) {
  * @param {boolean} autofocus
  */
 export function valueEditor(initial, autofocus) {
-  const area = h('textarea', { name: 'value', rows: 12, spellcheck: 'false', 'aria-label': 'Value', autofocus });
-  const forms = select('form', [['text', 'Text'], ['hex', 'Hex']]);
+  const area = h('textarea', {
+    name: 'value',
+    rows: 12,
+    spellcheck: 'false',
+    'aria-label': 'Value',
+    autofocus,
+  });
+  const forms = select('form', [
+    ['text', 'Text'],
+    ['hex', 'Hex'],
+  ]);
   forms.setAttribute('aria-label', 'Type the value as');
   const hint = h('span', { class: 'grow hint', role: 'status' });
   const picker = h('input', { type: 'file', hidden: true, onchange: reporting(loadFile) });
@@ -29,7 +38,9 @@ export function valueEditor(initial, autofocus) {
   let lineEnd = '\n';
 
   function bytes() {
-    return form === 'hex' ? hexToBytes(area.value) : textToBytes(area.value.replaceAll('\n', lineEnd));
+    return form === 'hex'
+      ? hexToBytes(area.value)
+      : textToBytes(area.value.replaceAll('\n', lineEnd));
   }
 
   /**
@@ -66,12 +77,21 @@ export function valueEditor(initial, autofocus) {
     };
   }
 
-  forms.addEventListener('change', reporting(() => load(bytes(), forms.value)));
+  forms.addEventListener(
+    'change',
+    reporting(() => load(bytes(), forms.value)),
+  );
   area.addEventListener('input', () => {
     hint.textContent = form === 'text' ? jsonHint(area.value) : '';
   });
   load(initial, 'text');
-  const tools = h('div', { class: 'actions' },
-    hint, button('From a file…', () => picker.click(), { style: 'quiet' }), forms, picker);
+  const tools = h(
+    'div',
+    { class: 'actions' },
+    hint,
+    button('From a file…', () => picker.click(), { style: 'quiet' }),
+    forms,
+    picker,
+  );
   return { element: h('div', { class: 'editor' }, area, tools), bytes };
 }

@@ -16,7 +16,12 @@ const PAGE_EVENTS = 10;
 /** A request searches only so much of the log, and may find nothing there. */
 const PAGE_REQUESTS = 4;
 
-const TONES = /** @type {const} */ ({ created: 'good', changed: 'accent', deleted: 'bad', acl: 'warn' });
+const TONES = /** @type {const} */ ({
+  created: 'good',
+  changed: 'accent',
+  deleted: 'bad',
+  acl: 'warn',
+});
 
 /**
  * @param {string} path
@@ -37,7 +42,9 @@ async function readHistory(path, node, pages) {
     const wholeLife = pages === 1 && events.at(-1)?.type === 'created';
     if (next === undefined || events.length >= wanted || wholeLife) break;
   }
-  const entries = events.slice(0, wanted - 1).map((event, index) => ({ event, earlier: events[index + 1] }));
+  const entries = events
+    .slice(0, wanted - 1)
+    .map((event, index) => ({ event, earlier: events[index + 1] }));
   return { entries, more: next !== undefined || events.length >= wanted, oldestZxid };
 }
 
@@ -47,7 +54,10 @@ function whatChanged({ event, earlier }) {
   if (event.type === 'acl') return [note('The ACL was changed.')];
   if (event.type === 'created') return [differences(null, event)];
   if (earlier?.version === event.version - 1) return [differences(earlier, event)];
-  return [note('The version before this one is not at hand. This is the whole value.'), differences(null, event)];
+  return [
+    note('The version before this one is not at hand. This is the whole value.'),
+    differences(null, event),
+  ];
 }
 
 /**
@@ -57,16 +67,31 @@ function whatChanged({ event, earlier }) {
 function entryElement(entry, rollBack) {
   const { type, version, user, session, time, zxid } = entry.event;
   const hasValue = type === 'created' || type === 'changed';
-  const summary = h('summary', {},
+  const summary = h(
+    'summary',
+    {},
     badge(type === 'acl' ? 'ACL' : type, TONES[type]),
     hasValue && h('strong', {}, `version ${version}`),
     h('span', { class: 'grow who' }, user && `by ${user}`),
-    h('time', { class: 'muted' }, formatTime(time)));
-  const footer = () => h('div', { class: 'actions' },
-    h('span', { class: 'grow muted' }, `zxid ${zxid}`, session && ', session ', session && sessionAnchor(session)),
-    hasValue && h('button', { class: 'roll-back', onclick: rollBack }, 'Roll back to this'));
+    h('time', { class: 'muted' }, formatTime(time)),
+  );
+  const footer = () =>
+    h(
+      'div',
+      { class: 'actions' },
+      h(
+        'span',
+        { class: 'grow muted' },
+        `zxid ${zxid}`,
+        session && ', session ',
+        session && sessionAnchor(session),
+      ),
+      hasValue && h('button', { class: 'roll-back', onclick: rollBack }, 'Roll back to this'),
+    );
   const details = h('details', {}, summary);
-  details.addEventListener('toggle', () => details.append(...whatChanged(entry), footer()), { once: true });
+  details.addEventListener('toggle', () => details.append(...whatChanged(entry), footer()), {
+    once: true,
+  });
   return details;
 }
 
@@ -82,14 +107,18 @@ export function historyCard(path) {
   /** @param {Awaited<ReturnType<typeof readHistory>>} history */
   function draw({ entries, more, oldestZxid }) {
     const first = !list.hasChildNodes();
-    reconcile(list, entries,
+    reconcile(
+      list,
+      entries,
       ({ event, earlier }) => `${event.zxid} ${event.type} ${event.version} ${earlier?.zxid}`,
-      (entry) => entryElement(entry, () => openRollback(path, node, entry.event)));
+      (entry) => entryElement(entry, () => openRollback(path, node, entry.event)),
+    );
     if (first) list.querySelector('details')?.setAttribute('open', '');
     list.classList.toggle('newest-is-current', entries[0]?.event.zxid === node?.stat.mzxid);
 
     if (more) update(ending, note(button('Look further back', lookFurther)));
-    else if (oldestZxid > 1) update(ending, note(`The log no longer holds changes before zxid ${oldestZxid}.`));
+    else if (oldestZxid > 1)
+      update(ending, note(`The log no longer holds changes before zxid ${oldestZxid}.`));
     else update(ending, entries.length === 0 && note('There are no changes to show.'));
   }
 

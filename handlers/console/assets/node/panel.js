@@ -51,19 +51,27 @@ export function nodePanel(path) {
   const [value, stat, acl, history] = [valueCard(), statCard(), aclCard(path), historyCard(path)];
   const [kind, actions] = [h('span'), h('div', { class: 'actions' })];
   const missing = h('div', { class: 'card', hidden: true });
-  const element = h('article', { class: 'node-panel' },
+  const element = h(
+    'article',
+    { class: 'node-panel' },
     h('header', {}, breadcrumbs(path), kind, actions),
-    h('div', { class: 'columns' },
+    h(
+      'div',
+      { class: 'columns' },
       h('div', {}, missing, value.element, history.element),
-      h('div', {}, stat.element, acl.element)));
+      h('div', {}, stat.element, acl.element),
+    ),
+  );
 
   /** @param {TreeNode} found */
   function showNode(found) {
     update(kind, kindBadge(found));
-    update(actions,
+    update(
+      actions,
       !found.stat.ephemeral_owner && button('New child', () => openCreate(path), { key: 'n' }),
       button('Edit', () => node && openEdit(node), { key: 'e' }),
-      path !== '/' && button('Delete', () => openDelete(path), { key: 'd', style: 'danger' }));
+      path !== '/' && button('Delete', () => openDelete(path), { key: 'd', style: 'danger' }),
+    );
     value.show(found);
     stat.show(found.stat);
   }
@@ -81,10 +89,13 @@ export function nodePanel(path) {
     }
   }
 
-  const refresh = latest(() => allowing(getNode(path), 'no_node', 'no_auth', 'bad_path'), (reply) => {
-    show(reply);
-    history.show(reply);
-    return acl.refresh(reply);
-  });
+  const refresh = latest(
+    () => allowing(getNode(path), 'no_node', 'no_auth', 'bad_path'),
+    (reply) => {
+      show(reply);
+      history.show(reply);
+      return acl.refresh(reply);
+    },
+  );
   return { element, refresh };
 }

@@ -32,8 +32,13 @@ export function statCard() {
     element,
     /** @param {import('../api/types.js').Stat} stat */
     show(stat) {
-      update(list, ...factsOf(stat).flatMap(([label, title, shown]) =>
-        [h('dt', { title }, label), h('dd', {}, shown)]));
+      update(
+        list,
+        ...factsOf(stat).flatMap(([label, title, shown]) => [
+          h('dt', { title }, label),
+          h('dd', {}, shown),
+        ]),
+      );
     },
   };
 }

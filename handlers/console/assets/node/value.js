@@ -35,7 +35,11 @@ export function valueCard() {
   let node;
   let [wanted, whole] = ['', false];
   const [size, body] = [h('span', { class: 'grow' }), h('div')];
-  const forms = select('form', [['json', 'JSON'], ['text', 'Text'], ['hex', 'Hex']]);
+  const forms = select('form', [
+    ['json', 'JSON'],
+    ['text', 'Text'],
+    ['hex', 'Hex'],
+  ]);
   forms.setAttribute('aria-label', 'Show the value as');
   forms.addEventListener('change', () => {
     wanted = forms.value;
@@ -57,10 +61,13 @@ export function valueCard() {
     jsonOption.disabled = textOption.disabled || (form !== 'json' && !indentJson(node.data));
     forms.value = form;
     fill(size, badge(formatSize(node.stat.data_length)));
-    fill(body,
-      text ? h('pre', { class: `value ${form}`, tabindex: 0 }, coloured ? highlightJson(shown) : shown)
+    fill(
+      body,
+      text
+        ? h('pre', { class: `value ${form}`, tabindex: 0 }, coloured ? highlightJson(shown) : shown)
         : note('The value is empty.'),
-      shown !== text && note('This is the beginning. ', button('Show all', showAll)));
+      shown !== text && note('This is the beginning. ', button('Show all', showAll)),
+    );
   }
 
   const save = button('Download', () => node && download(node), { style: 'quiet' });

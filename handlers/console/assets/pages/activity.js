@@ -18,7 +18,12 @@ const seconds = ({ atMs }) => atMs / 1000;
 
 /** @type {{title: string, unit: string, amount: Counter, per: Counter}[]} */
 const RATIOS = [
-  { title: 'Requests', unit: 'a second', amount: ({ stats }) => stats.totals.requests, per: seconds },
+  {
+    title: 'Requests',
+    unit: 'a second',
+    amount: ({ stats }) => stats.totals.requests,
+    per: seconds,
+  },
   { title: 'Writes', unit: 'a second', amount: ({ stats }) => stats.zxid, per: seconds },
   {
     title: 'Latency',
@@ -41,7 +46,8 @@ const RATIOS = [
 function pointsOf({ amount, per }) {
   return samples.slice(1).map((now, index) => {
     const before = samples[index];
-    const sameRun = now.stats.gateway_id === before.stats.gateway_id && now.atMs - before.atMs < GAP_MS;
+    const sameRun =
+      now.stats.gateway_id === before.stats.gateway_id && now.atMs - before.atMs < GAP_MS;
     const [grown, base] = [amount(now) - amount(before), per(now) - per(before)];
     return { atMs: now.atMs, value: sameRun && grown >= 0 && base > 0 ? grown / base : null };
   });
@@ -58,7 +64,8 @@ function tiles(stats) {
     Log: formatSize(stats.log.bytes),
   };
   return Object.entries(figures).map(([label, figure]) =>
-    h('div', { class: 'card' }, h('dt', {}, label), h('dd', {}, figure)));
+    h('div', { class: 'card' }, h('dt', {}, label), h('dd', {}, figure)),
+  );
 }
 
 /** @returns {import('../shell/live.js').Section} */
@@ -72,13 +79,21 @@ export function activitySection() {
     if (!stats) return;
     update(figures, ...tiles(stats));
     RATIOS.forEach((ratio, index) => plots[index].draw(pointsOf(ratio)));
-    update(about, `pgkeeper ${stats.version}, ${stats.role}, at zxid ${stats.zxid}, `
-      + `running since ${formatTime(stats.started)}.`);
+    update(
+      about,
+      `pgkeeper ${stats.version}, ${stats.role}, at zxid ${stats.zxid}, ` +
+        `running since ${formatTime(stats.started)}.`,
+    );
   }
 
   return {
-    element: frame('Activity', 'This gateway’s last two minutes, the console’s own requests included.',
-      figures, h('div', { class: 'plots' }, ...plots.map(({ element }) => element)), about),
+    element: frame(
+      'Activity',
+      'This gateway’s last two minutes, the console’s own requests included.',
+      figures,
+      h('div', { class: 'plots' }, ...plots.map(({ element }) => element)),
+      about,
+    ),
     timed: true,
     refresh,
   };

@@ -12,8 +12,16 @@ import { refreshNow } from '../shell/live.js';
  * @param {Child[]} body
  */
 export function frame(title, explanation, ...body) {
-  return h('div', { class: 'frame' },
-    h('div', {}, h('header', {}, h('h1', {}, title), h('p', { class: 'muted' }, explanation)), ...body));
+  return h(
+    'div',
+    { class: 'frame' },
+    h(
+      'div',
+      {},
+      h('header', {}, h('h1', {}, title), h('p', { class: 'muted' }, explanation)),
+      ...body,
+    ),
+  );
 }
 
 /**
@@ -45,9 +53,11 @@ export class Pager {
   /** @param {string | undefined} next From the page on show. */
   show(next) {
     this.#next = next;
-    update(this.element,
+    update(
+      this.element,
       this.after && button('Previous', () => this.#turnTo(this.#starts.slice(0, -1))),
-      next && button('Next', () => this.#next && this.#turnTo([...this.#starts, this.#next])));
+      next && button('Next', () => this.#next && this.#turnTo([...this.#starts, this.#next])),
+    );
   }
 
   /** @param {string[]} starts */

@@ -23,12 +23,23 @@ function gatewayRow({ id, role, url, zk_address: zkAddress, zxid, lag, self }) {
 export function gatewaysSection() {
   const [rows, remark] = [h('tbody'), h('div')];
   return {
-    element: frame('Gateways', 'The leader writes to PostgreSQL. Followers apply its log and pass writes on to it.',
-      h('div', { class: 'card' }, table(['Gateway', 'Role', 'HTTP', 'ZooKeeper', 'zxid', 'Lag'], rows), remark)),
+    element: frame(
+      'Gateways',
+      'The leader writes to PostgreSQL. Followers apply its log and pass writes on to it.',
+      h(
+        'div',
+        { class: 'card' },
+        table(['Gateway', 'Role', 'HTTP', 'ZooKeeper', 'zxid', 'Lag'], rows),
+        remark,
+      ),
+    ),
     timed: true,
-    refresh: latest(() => read('/v1/gateways'), ({ gateways }) => {
-      update(rows, ...gateways.map(gatewayRow));
-      update(remark, gateways.length === 0 && note('This gateway knows of no leader just now.'));
-    }),
+    refresh: latest(
+      () => read('/v1/gateways'),
+      ({ gateways }) => {
+        update(rows, ...gateways.map(gatewayRow));
+        update(remark, gateways.length === 0 && note('This gateway knows of no leader just now.'));
+      },
+    ),
   };
 }

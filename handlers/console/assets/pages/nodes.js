@@ -12,8 +12,12 @@ export function nodesSection() {
   let panel = nodePanel('/');
 
   return {
-    element: h('div', { class: 'split' },
-      h('aside', {}, gotoBox(tree.element), tree.element), detail),
+    element: h(
+      'div',
+      { class: 'split' },
+      h('aside', {}, gotoBox(tree.element), tree.element),
+      detail,
+    ),
     open(path) {
       tree.select(path);
       panel = nodePanel(path);

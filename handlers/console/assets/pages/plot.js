@@ -71,21 +71,36 @@ export function plot(title, unit) {
 
   function readOut() {
     const atMs = (points.at(-1)?.atMs ?? 0) - (pointedMs ?? 0);
-    const value = atMs >= points[0]?.atMs ? points.find((point) => point.atMs >= atMs)?.value : null;
-    fill(reading, h('strong', {}, typeof value === 'number' ? formatMeasure(value) : '–'), ` ${unit}`,
-      pointedMs !== null && `, ${Math.round(pointedMs / 1000)} s ago`);
+    const value =
+      atMs >= points[0]?.atMs ? points.find((point) => point.atMs >= atMs)?.value : null;
+    fill(
+      reading,
+      h('strong', {}, typeof value === 'number' ? formatMeasure(value) : '–'),
+      ` ${unit}`,
+      pointedMs !== null && `, ${Math.round(pointedMs / 1000)} s ago`,
+    );
   }
 
   /** @param {Point[]} fresh */
   function draw(fresh) {
     points = fresh;
     const top = ceiling(Math.max(0, ...points.map(({ value }) => value ?? 0)));
-    const grid = svg('path', { class: 'grid', d: [0, SIDE / 2, SIDE].map((y) => `M0,${y}H${SIDE}`).join('') });
+    const grid = svg('path', {
+      class: 'grid',
+      d: [0, SIDE / 2, SIDE].map((y) => `M0,${y}H${SIDE}`).join(''),
+    });
     fill(drawing, grid, ...stretchesOf(points, top).flatMap(shapesOf));
     fill(axis, ...[top, top / 2, 0].map((tick) => h('span', {}, formatMeasure(tick))));
     readOut();
   }
 
-  const times = h('div', { class: 'x-axis' }, ...['2 min ago', '1 min', 'now'].map((text) => h('span', {}, text)));
-  return { element: card(title, [reading], h('div', { class: 'plot' }, axis, drawing, times)), draw };
+  const times = h(
+    'div',
+    { class: 'x-axis' },
+    ...['2 min ago', '1 min', 'now'].map((text) => h('span', {}, text)),
+  );
+  return {
+    element: card(title, [reading], h('div', { class: 'plot' }, axis, drawing, times)),
+    draw,
+  };
 }

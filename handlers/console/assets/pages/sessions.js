@@ -21,8 +21,14 @@ const EPHEMERALS_IN_LIST = 5;
 function confirmEnd({ id, ephemeral_count: count }) {
   openDialog({
     title: `End session ${id}?`,
-    body: [h('p', {}, `This deletes its ${plural(count, 'ephemeral node')} and frees its locks. `
-      + 'Its client may go on working until it next hears from a gateway.')],
+    body: [
+      h(
+        'p',
+        {},
+        `This deletes its ${plural(count, 'ephemeral node')} and frees its locks. ` +
+          'Its client may go on working until it next hears from a gateway.',
+      ),
+    ],
     action: 'End the session',
     dangerous: true,
     async submit() {
@@ -40,17 +46,26 @@ function confirmEnd({ id, ephemeral_count: count }) {
 function sessionRow(session, alone) {
   const paths = alone ? session.ephemerals : session.ephemerals.slice(0, EPHEMERALS_IN_LIST);
   const rest = session.ephemeral_count - paths.length;
-  const ephemerals = h('ul', {},
+  const ephemerals = h(
+    'ul',
+    {},
     ...paths.map((path) => h('li', {}, pathAnchor(path))),
     rest > 0 && h('li', { class: 'muted' }, `and ${formatCount(rest)} more`),
-    session.ephemeral_count === 0 && h('li', { class: 'muted' }, 'none'));
-  return tableRow(sessionAnchor(session.id), formatDuration(session.timeout_ms), ephemerals,
-    button('End', () => confirmEnd(session), { style: 'danger' }));
+    session.ephemeral_count === 0 && h('li', { class: 'muted' }, 'none'),
+  );
+  return tableRow(
+    sessionAnchor(session.id),
+    formatDuration(session.timeout_ms),
+    ephemerals,
+    button('End', () => confirmEnd(session), { style: 'danger' }),
+  );
 }
 
 /** @param {string} id */
 function idBefore(id) {
-  return BigInt.asUintN(64, BigInt(`0x${id}`) - 1n).toString(16).padStart(id.length, '0');
+  return BigInt.asUintN(64, BigInt(`0x${id}`) - 1n)
+    .toString(16)
+    .padStart(id.length, '0');
 }
 
 /**
@@ -76,18 +91,27 @@ export function sessionsSection() {
   function show(page) {
     const sessions = page?.sessions ?? [];
     listing.hidden = sessions.length === 0;
-    reconcile(rows, sessions, (session) => chosenId + JSON.stringify(session),
-      (session) => sessionRow(session, Boolean(chosenId)));
+    reconcile(
+      rows,
+      sessions,
+      (session) => chosenId + JSON.stringify(session),
+      (session) => sessionRow(session, Boolean(chosenId)),
+    );
     pager.show(page?.next);
     const all = h('a', { href: '#/sessions' }, 'Show all sessions');
     if (!page) update(remark, note('Only admins may list the sessions.'));
-    else if (chosenId) update(remark, note(listing.hidden && `Session ${chosenId} is not open. `, all));
+    else if (chosenId)
+      update(remark, note(listing.hidden && `Session ${chosenId} is not open. `, all));
     else update(remark, listing.hidden && note('There are no sessions here.'));
   }
 
   return {
-    element: frame('Sessions', 'A session’s ephemeral nodes and locks last as long as its client renews it.',
-      h('div', { class: 'card' }, listing, remark), pager.element),
+    element: frame(
+      'Sessions',
+      'A session’s ephemeral nodes and locks last as long as its client renews it.',
+      h('div', { class: 'card' }, listing, remark),
+      pager.element,
+    ),
     open(subject) {
       chosenId = /^\/[0-9a-f]{16}$/.test(subject) ? nameOf(subject) : '';
     },

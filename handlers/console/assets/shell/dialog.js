@@ -68,10 +68,13 @@ export function openDialog({ title, body, action, submit, dangerous, wide }) {
     if (!event.repeat) form.requestSubmit();
   }
 
-  const form = h('form', { onsubmit, onkeydown },
+  const form = h(
+    'form',
+    { onsubmit, onkeydown },
     h('h2', {}, title),
     h('div', { class: 'dialog-body' }, ...body, problem),
-    h('footer', {}, cancel, action && confirm));
+    h('footer', {}, cancel, action && confirm),
+  );
   const dialog = h('dialog', { class: wide && 'wide', 'aria-label': title }, form);
   dialog.addEventListener('close', () => dialog.remove());
   document.body.append(dialog);

@@ -33,7 +33,11 @@ async function switchTo(wanted) {
 /** @param {() => void} onChange */
 function askForCredentials(onChange) {
   const user = textInput({ name: 'user', autocomplete: 'username', autofocus: true });
-  const password = textInput({ name: 'password', type: 'password', autocomplete: 'current-password' });
+  const password = textInput({
+    name: 'password',
+    type: 'password',
+    autocomplete: 'current-password',
+  });
   openDialog({
     title: 'Use other credentials',
     body: [

@@ -34,8 +34,10 @@ function pressShortcut(event) {
 }
 
 function showHelp() {
-  const rows = SHORTCUTS.flatMap(([keys, meaning]) =>
-    [h('dt', {}, meaning), h('dd', {}, ...keys.map((key) => h('kbd', {}, key)))]);
+  const rows = SHORTCUTS.flatMap(([keys, meaning]) => [
+    h('dt', {}, meaning),
+    h('dd', {}, ...keys.map((key) => h('kbd', {}, key))),
+  ]);
   openDialog({ title: 'Keyboard shortcuts', body: [h('dl', { class: 'facts' }, ...rows)] });
 }
 

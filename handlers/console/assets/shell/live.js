@@ -58,7 +58,10 @@ function showFailure(error) {
 async function showReadiness(stats) {
   const refusal = stats.ready ? null : await allowing(request('GET', '/readyz'), 'unavailable');
   if (hasCode(refusal, 'unavailable'))
-    showState('Read-only', `This gateway cannot write: ${refusal.message}. You see what it last knew.`);
+    showState(
+      'Read-only',
+      `This gateway cannot write: ${refusal.message}. You see what it last knew.`,
+    );
   else showState('Live');
 }
 
@@ -66,7 +69,12 @@ async function showReadiness(stats) {
 async function waitForChange(zxid) {
   try {
     if (mayWatch)
-      await request('GET', '/v1/watch/', { recursive: true, after: zxid, limit: 1, wait_ms: WAIT_MS });
+      await request('GET', '/v1/watch/', {
+        recursive: true,
+        after: zxid,
+        limit: 1,
+        wait_ms: WAIT_MS,
+      });
     else await sleep(WAIT_MS);
   } catch (error) {
     // Without the doorbell the next round still sees that the zxid has moved, or what is wrong.

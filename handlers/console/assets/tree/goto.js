@@ -28,10 +28,13 @@ export function gotoBox(tree) {
     'aria-keyshortcuts': '/',
     onkeydown: (event) => event.key === 'Escape' && tree.focus(),
   });
-  input.addEventListener('input', latest(
-    () => pathsBeginning(input.value),
-    (paths) => fill(suggestions, ...paths.map((value) => h('option', { value }))),
-  ));
+  input.addEventListener(
+    'input',
+    latest(
+      () => pathsBeginning(input.value),
+      (paths) => fill(suggestions, ...paths.map((value) => h('option', { value }))),
+    ),
+  );
 
   /** @param {SubmitEvent} event */
   function onsubmit(event) {
@@ -40,5 +43,11 @@ export function gotoBox(tree) {
     input.value = '';
     tree.focus();
   }
-  return h('form', { class: 'goto', role: 'search', onsubmit }, input, h('kbd', {}, '/'), suggestions);
+  return h(
+    'form',
+    { class: 'goto', role: 'search', onsubmit },
+    input,
+    h('kbd', {}, '/'),
+    suggestions,
+  );
 }

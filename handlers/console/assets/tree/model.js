@@ -60,15 +60,17 @@ export class TreeModel {
    */
   async reveal(path) {
     this.unfold(path);
-    await Promise.all(stepsTo(path).map(async (step) => {
-      const [parent, name] = [parentOf(step), nameOf(step)];
-      this.unfold(parent);
-      if (this.#branches.get(parent)?.listing?.children.includes(name)) return;
-      this.showFirst(parent);
-      const listing = await this.#read(parent);
-      if (listing?.next && !listing.children.includes(name))
-        this.#moveWindow(parent, cursorBefore(name), PAGE);
-    }));
+    await Promise.all(
+      stepsTo(path).map(async (step) => {
+        const [parent, name] = [parentOf(step), nameOf(step)];
+        this.unfold(parent);
+        if (this.#branches.get(parent)?.listing?.children.includes(name)) return;
+        this.showFirst(parent);
+        const listing = await this.#read(parent);
+        if (listing?.next && !listing.children.includes(name))
+          this.#moveWindow(parent, cursorBefore(name), PAGE);
+      }),
+    );
   }
 
   /**
@@ -77,11 +79,13 @@ export class TreeModel {
    */
   async refresh(path = '/') {
     const listing = await this.#read(path);
-    await Promise.all((listing?.children ?? []).map((name, index) => {
-      const child = joinPath(path, name);
-      if (!this.#branches.has(child)) return null;
-      return listing?.stats[index]?.num_children ? this.refresh(child) : this.#forget(child);
-    }));
+    await Promise.all(
+      (listing?.children ?? []).map((name, index) => {
+        const child = joinPath(path, name);
+        if (!this.#branches.has(child)) return null;
+        return listing?.stats[index]?.num_children ? this.refresh(child) : this.#forget(child);
+      }),
+    );
   }
 
   /** @returns {Row[]} From top to bottom. */
@@ -126,8 +130,12 @@ export class TreeModel {
   async #read(path) {
     const branch = this.#branches.get(path);
     if (!branch) return null;
-    const reply = await allowing(listChildren(path, branch.limit, branch.after),
-      'no_node', 'no_auth', 'bad_path');
+    const reply = await allowing(
+      listChildren(path, branch.limit, branch.after),
+      'no_node',
+      'no_auth',
+      'bad_path',
+    );
     branch.listing = reply instanceof ApiError ? null : reply;
     return branch.listing;
   }

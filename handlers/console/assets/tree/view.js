@@ -53,20 +53,25 @@ export class TreeView {
 
   /** @param {Pick<Row, 'kind' | 'path'>} wanted */
   #indexOf(wanted) {
-    const index = this.#rows.findIndex((row) => row.kind === wanted.kind && row.path === wanted.path);
+    const index = this.#rows.findIndex(
+      (row) => row.kind === wanted.kind && row.path === wanted.path,
+    );
     return index < 0 ? undefined : index;
   }
 
   #draw() {
     const underCursor = this.#rows[this.#cursor];
     this.#rows = this.#model.rows();
-    reconcile(this.element, this.#rows, keyOf,
-      (row) => h('div', { id: keyOf(row), class: `row ${row.kind}`, role: 'treeitem' }));
-    this.#rows.forEach((row, index) => drawRow(
-      /** @type {HTMLElement} */ (this.element.children[index]),
-      row,
-      row.kind === 'node' && row.path === this.#selected,
-    ));
+    reconcile(this.element, this.#rows, keyOf, (row) =>
+      h('div', { id: keyOf(row), class: `row ${row.kind}`, role: 'treeitem' }),
+    );
+    this.#rows.forEach((row, index) =>
+      drawRow(
+        /** @type {HTMLElement} */ (this.element.children[index]),
+        row,
+        row.kind === 'node' && row.path === this.#selected,
+      ),
+    );
     this.#setCursor((underCursor && this.#indexOf(underCursor)) ?? this.#cursor);
   }
 
