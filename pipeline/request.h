@@ -77,6 +77,9 @@ void request_free(struct request *request);
 
 bool request_is_write(const struct request *request);
 
+/* Where `struct stats` counts it. */
+size_t request_stats_row(const struct request *request);
+
 /* Such as "create" or "multi". The string is static. */
 const char *request_name(const struct request *request);
 

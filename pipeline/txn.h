@@ -73,6 +73,9 @@ struct txn *txn_new(int64_t zxid, int64_t time_ms, int64_t session_id, const cha
 /* Takes over what the change points to. */
 void txn_add(struct txn *txn, const struct change *change);
 
+/* Frees what a change points to, if no transaction has taken it over. */
+void change_clear(struct change *change);
+
 struct txn *txn_ref(struct txn *txn);
 void txn_unref(struct txn *txn);
 

@@ -38,5 +38,8 @@ void identity_unref(struct identity *identity);
 /* The name that the log records: the first listed one, else the first, else NULL. */
 const char *identity_author(const struct identity *identity);
 
+/* Whether it is UTF-8 without control characters, as names and ACL ids must be. */
+bool identity_text_is_printable(struct span text);
+
 void identity_encode(GString *out, const struct identity *identity);
 struct identity *identity_decode(struct wire_reader *in);

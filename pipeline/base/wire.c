@@ -1,0 +1,46 @@
+#include "pipeline/base/wire.h"
+
+enum { VARINT_BITS = 7, VARINT_MORE = 0x80, VARINT_BYTES_MAX = 10 };
+
+void wire_put_varint(GString *out, int64_t number)
+{
+    uint8_t bytes[VARINT_BYTES_MAX];
+    size_t size = 0;
+    uint64_t rest = (uint64_t)number;
+    for (; rest >= VARINT_MORE; rest >>= VARINT_BITS)
+        bytes[size++] = (uint8_t)(rest | VARINT_MORE);
+    bytes[size++] = (uint8_t)rest;
+    wire_put_raw(out, bytes, size);
+}
+
+int64_t wire_get_varint(struct wire_reader *in)
+{
+    uint64_t number = 0;
+    for (unsigned i = 0; i < VARINT_BYTES_MAX; i++) {
+        uint8_t byte = wire_get_u8(in);
+        number |= (uint64_t)(byte & ~VARINT_MORE) << (i * VARINT_BITS);
+        if (!(byte & VARINT_MORE))
+            return in->failed ? 0 : (int64_t)number;
+    }
+    in->failed = true;
+    return 0;
+}
+
+char *wire_get_text(struct wire_reader *in)
+{
+    struct span text = wire_get_bytes(in);
+    if (text.data && memchr(text.data, '\0', text.size)) {
+        in->failed = true;
+        return NULL;
+    }
+    return g_strndup(text.data, text.size);
+}
+
+unsigned wire_get_choice(struct wire_reader *in, unsigned count)
+{
+    unsigned choice = wire_get_u8(in);
+    if (choice < count)
+        return choice;
+    in->failed = true;
+    return 0;
+}

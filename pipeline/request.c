@@ -1,0 +1,77 @@
+#include "pipeline/request.h"
+
+#include "pipeline/client.h"
+
+struct request *request_new_multi(enum request_shape shape, size_t op_count)
+{
+    size_t size = sizeof(struct request) + op_count * (sizeof(struct op) + sizeof(struct result));
+    /* Not g_malloc0: glibc's calloc passes by the thread's cache of small blocks. */
+    struct request *request = memset(g_malloc(size), 0, size);
+    request->shape = shape;
+    request->failed_index = -1;
+    request->op_count = op_count;
+    request->results = (struct result *)(request->ops + op_count);
+    for (size_t i = 0; i < op_count; i++)
+        request->ops[i].if_version = request->ops[i].if_mzxid = CONDITION_NONE;
+    return request;
+}
+
+struct request *request_new(enum op_type type)
+{
+    struct request *request = request_new_multi(SHAPE_SINGLE, 1);
+    request->ops[0].type = type;
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    if (!request)
+        return;
+    for (size_t i = 0; i < request->op_count; i++) {
+        op_clear(&request->ops[i]);
+        result_clear(&request->results[i]);
+    }
+    client_unref(request->client);
+    identity_unref(request->identity);
+    txn_unref(request->txn);
+    g_free(request->idempotency);
+    g_free(request->detail);
+    g_free(request->failed_path);
+    g_free(request);
+}
+
+bool request_is_write(const struct request *request)
+{
+    if (request->shape == SHAPE_SINGLE)
+        return op_is_write(request->ops[0].type);
+    return request->shape == SHAPE_MULTI;
+}
+
+size_t request_stats_row(const struct request *request)
+{
+    if (request->shape == SHAPE_SINGLE)
+        return request->ops[0].type;
+    return request->shape == SHAPE_MULTI ? STATS_ROW_MULTI : STATS_ROW_READS;
+}
+
+const char *request_name(const struct request *request)
+{
+    return stats_row_name(request_stats_row(request));
+}
+
+enum status request_fail(struct request *request, enum status status, const char *path,
+                         const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *failed_path = g_strdup(path);
+
+    g_free(request->detail);
+    g_free(request->failed_path);
+    request->detail = detail;
+    request->failed_path = failed_path;
+    request->status = status;
+    return status;
+}

@@ -1,0 +1,86 @@
+#include "pipeline/state/sessions.h"
+
+static void session_free(void *pointer)
+{
+    struct session *session = pointer;
+    deadline_clear(&session->check);
+    g_hash_table_unref(session->ephemerals);
+    g_free(session);
+}
+
+void sessions_init(struct sessions *sessions)
+{
+    *sessions = (struct sessions){
+        .by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, session_free),
+        .checks = g_sequence_new(NULL),
+    };
+}
+
+void sessions_clear(struct sessions *sessions)
+{
+    g_hash_table_unref(sessions->by_id);
+    g_sequence_free(sessions->checks);
+}
+
+struct session *sessions_find(const struct sessions *sessions, int64_t id)
+{
+    return g_hash_table_lookup(sessions->by_id, &id);
+}
+
+struct session *sessions_prove(const struct sessions *sessions, int64_t id,
+                               const struct digest *secret)
+{
+    struct session *session = sessions_find(sessions, id);
+    return session && secret_equal(&session->secret, secret, sizeof *secret) ? session : NULL;
+}
+
+void sessions_open(struct sessions *sessions, const struct session_change *change)
+{
+    struct session *session = sessions_find(sessions, change->id);
+    if (!session) {
+        session = g_new0(struct session, 1);
+        session->id = change->id;
+        session->ephemerals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_hash_table_insert(sessions->by_id, &session->id, session);
+    }
+    session->timeout_ms = change->timeout_ms;
+    session->secret = change->secret;
+    sessions_renew(sessions, session, 0);
+    deadline_set(sessions->checks, &session->check, session->expires_ms);
+}
+
+void sessions_close(struct sessions *sessions, int64_t id)
+{
+    g_hash_table_remove(sessions->by_id, &id);
+}
+
+void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms)
+{
+    /* The next step of session time may count time that passed before this renewal. */
+    int64_t expires_ms = sessions->time_ms + SESSION_STEP_MS_MAX + session->timeout_ms + extra_ms;
+    session->expires_ms = MAX(session->expires_ms, expires_ms);
+}
+
+void sessions_restart(struct sessions *sessions)
+{
+    GHashTableIter iterator;
+    struct session *session;
+    g_hash_table_iter_init(&iterator, sessions->by_id);
+    while (g_hash_table_iter_next(&iterator, NULL, (void **)&session)) {
+        session->attachment = 0;
+        sessions_renew(sessions, session, SESSION_VOUCH_MS);
+        deadline_set(sessions->checks, &session->check, session->expires_ms);
+    }
+}
+
+struct session *sessions_take_expired(struct sessions *sessions)
+{
+    struct deadline *check;
+    while ((check = deadlines_take_due(sessions->checks, sessions->time_ms))) {
+        struct session *session = CONTAINER_OF(check, struct session, check);
+        if (session->expires_ms <= sessions->time_ms)
+            return session;
+        deadline_set(sessions->checks, check, session->expires_ms);
+    }
+    return NULL;
+}
