@@ -1,0 +1,1 @@
+"""The tests of ZooKeeper's client protocol."""

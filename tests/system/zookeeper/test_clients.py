@@ -1,0 +1,85 @@
+"""ZooKeeper's Java and C clients, their shells, and Curator."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.waiting import PATIENCE_S, eventually
+from zookeeper.apache import JARS, QUICK_JVM
+
+LIBRARIES = "zookeeper curator-client curator-framework curator-recipes guava slf4j-nop".split()
+ZKCLI = "/usr/share/zookeeper/bin/zkCli.sh"
+CLI_MT = "/usr/lib/zookeeper/bin/cli_mt"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+                          timeout=3 * PATIENCE_S, **options)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def classpath(tmp_path_factory):
+    classes = tmp_path_factory.mktemp("classes")
+    path = ":".join([str(classes), *(f"{JARS}/{name}.jar" for name in LIBRARIES)])
+    run("javac", *(f"-J{flag}" for flag in QUICK_JVM), "-proc:none", "-cp", path, "-d", classes,
+        Path(__file__).with_name("Scenarios.java"))
+    return path
+
+
+@pytest.mark.parametrize(
+    "scenario", ["operations", "watchesSurviveAReconnect", "mutex", "leaderLatch", "cache"])
+def test_java_and_curator(server, base, classpath, scenario):
+    run("java", *QUICK_JVM, "-cp", classpath, "Scenarios", scenario, server.zk_address + base)
+
+
+def test_zkcli(gateway, api, root):
+    dialogue = [
+        (f"create {root}/a hello", f"Created {root}/a"),
+        (f"create -s -e {root}/a/e-", f"Created {root}/a/e-0000000000"),
+        (f"create -t 600000 {root}/ttl", f"Created {root}/ttl"),
+        (f"get -s -w {root}/a", "numChildren = 1"),
+        (f"set {root}/a bye", f"type:NodeDataChanged path:{root}/a"),
+        (f"ls {root}", "[a, ttl]"),
+        (f"getAcl {root}", "'world,'anyone"),
+        (f"setquota -n 5 {root}", "Unimplemented"),
+        (f"deleteall {root}/ttl", ""),
+        (f"get {root}/ttl", "Node does not exist"),
+        (f"sync {root}", "Sync is OK"),
+        ("whoami", "ip: 127.0.0.1"),
+        ("quit", ""),
+    ]
+    output = run(ZKCLI, "-server", gateway.zk_address,
+                 input="".join(f"{command}\n" for command, _ in dialogue),
+                 env={**os.environ, "CLIENT_JVMFLAGS": " ".join(QUICK_JVM)})
+    assert [wanted for _, wanted in dialogue if wanted not in output] == [], output
+    node = api.get(f"/v1/nodes{root}/a?children")
+    assert (node["data"], node["children"]) == ("bye", [])
+
+
+def test_cli_mt(gateway, api, root, tmp_path):
+    log = tmp_path / "output"
+    with log.open("w") as output, subprocess.Popen(
+            ["stdbuf", "-oL", CLI_MT, gateway.zk_address], stdin=subprocess.PIPE, stdout=output,
+            stderr=output, text=True) as shell:
+        def say(command, answer):
+            print(command, file=shell.stdin, flush=True)
+            eventually(lambda: answer in log.read_text(), f"{answer!r} after {command!r}")
+
+        try:
+            eventually(lambda: "Got a new session id" in log.read_text(), "a session")
+            say(f"create {root}/a", f"name = {root}/a")
+            say(f"create +e {root}/a/e", f"name = {root}/a/e")
+            say(f"set {root}/a from-c", "version=1")
+            say(f"get {root}/a", "from-c")
+            say(f"ls {root}/a", "\te\n")
+            api.put(f"/v1/nodes{root}/a", "from-curl", expect=200)
+            say("myid", f"CHANGED_EVENT for path {root}/a")
+            say("quit", "Quitting")
+            assert shell.wait(PATIENCE_S) == 0
+        finally:
+            shell.kill()
+    assert api.get(f"/v1/nodes{root}/a?children")["children"] == []
