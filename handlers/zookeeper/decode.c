@@ -82,7 +82,7 @@ static struct acl *get_acl(struct wire_reader *in)
         return acl_open();
 
     size_t count = get_count(in, 3 * sizeof(int32_t));
-    g_autofree struct acl_entry *entries = g_new(struct acl_entry, count);
+    g_autofree struct acl_entry *entries = g_new(struct acl_entry, MAX(count, 1));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(KIB);
     bool valid = true;
     for (size_t i = 0; i < count; i++) {
