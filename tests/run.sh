@@ -37,16 +37,20 @@ fuzz_seconds=
 # GLib's own allocator would hide memory from the sanitizers.
 export G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1
 
-# run_pytest VARIANT ARGUMENT...
 run_pytest() {
+    /usr/bin/python3 -m pytest -c tests/pytest.ini -q -p no:cacheprovider "$@" \
+        "${pytest_arguments[@]}"
+}
+
+# test_variant VARIANT PYTEST_ARGUMENT...
+test_variant() {
     tests/build.sh "$1"
-    PGKEEPER_BINARY=$PWD/$builds/$1/pgkeeper /usr/bin/python3 -m pytest -c tests/pytest.ini -q \
-        -p no:cacheprovider "${@:2}" "${pytest_arguments[@]}"
+    PGKEEPER_BINARY=$PWD/$builds/$1/pgkeeper run_pytest "${@:2}"
 }
 
 # system_tests VARIANT MARKERS. They mostly wait, hence more workers than cores.
 system_tests() {
-    run_pytest "$1" tests/system --ignore tests/system/faults -m "$2" --durations 5 \
+    test_variant "$1" tests/system --ignore tests/system/faults -m "$2" --durations 5 \
         --numprocesses $(($(nproc) < 4 ? 2 * $(nproc) + 1 : 8)) --dist loadfile
 }
 
@@ -63,20 +67,20 @@ run_stage() {
     case $1 in
     lint)
         tests/lint/run.sh
-        /usr/bin/python3 -m pytest -c tests/pytest.ini -q -p no:cacheprovider tests/lint
+        run_pytest tests/lint
         ;;
     unit) unit_tests release ;;
     system) system_tests release '' ;;
-    package) run_pytest release tests/install/test_package.py ;;
-    compose) run_pytest release tests/install/test_compose.py ;;
+    package) test_variant release tests/install/test_{package,scripts}.py ;;
+    compose) run_pytest tests/install/test_compose.py ;;
     asan)
         unit_tests asan
         system_tests asan 'not release_only'
         ;;
     tsan) system_tests tsan 'concurrent and not release_only' ;;
     fuzz) tests/fuzz/run.sh ${fuzz_seconds:+--seconds "$fuzz_seconds"} ;;
-    faults) run_pytest release tests/system/faults ;;
-    installed | image | readme) "tests/install/$1.sh" ;;
+    faults) test_variant release tests/system/faults ;;
+    installed | image | readme) run_pytest "tests/install/test_fresh_$1.py" --timeout 3600 ;;
     esac
 }
 
@@ -162,7 +166,7 @@ groups=()
 for stage in "${stages[@]}"; do
     case $stage in
     lint) groups+=(build test lint) ;;
-    installed | image | readme) groups+=(database examples fresh) ;;
+    installed | image | readme) groups+=(database test fresh) ;;
     *) groups+=(build database examples package test) ;;
     esac
 done

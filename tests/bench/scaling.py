@@ -184,7 +184,7 @@ def run(settings: Settings, work: Callable[[Trial], None], size: int) -> list[St
         fill(trial.pgkeeper.zk_port, 1)
         settle()
         work(trial)
-        return trial.steps
+    return trial.steps
 
 
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
@@ -198,6 +198,7 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
                 for size, step, growth in zip(sizes, steps, growths):
                     table.add(f"{size:,} {step.work}", step.seconds, growth, step.cpu_seconds,
                               step.rss_mib, *step.bystanders_ms)
-    finally:
-        # What came before a failure took minutes, and still holds.
-        yield table
+    except Exception:
+        yield table  # What came before the failure took minutes, and still holds.
+        raise
+    yield table

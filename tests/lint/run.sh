@@ -45,11 +45,7 @@ lint_types() {
 }
 
 lint_javascript() {
-    local script status=0
-    for script in $(files '\.m?js$'); do
-        node --input-type=module --check <"$script" || { echo "in $script"; status=1; }
-    done
-    return $status
+    [[ ! $(files '^handlers/console/.*\.js$') ]] || tsc --project handlers/console
 }
 
 lint_tidy() {
@@ -65,4 +61,4 @@ for linter in layers format shell python types javascript tidy; do
     "lint_$linter" || failed+=("$linter")
 done
 ((${#failed[@]} == 0)) || { echo "Lint failed: ${failed[*]}"; exit 1; }
-echo "$(files '\.([ch]|sh|py|m?js)$' | wc -l) files clean"
+echo "$(files '\.([ch]|sh|py|js)$' | wc -l) files clean"
