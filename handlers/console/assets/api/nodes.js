@@ -4,6 +4,11 @@ import { encodePath, namesOf } from '../lib/paths.js';
 import { ApiError, read, request } from './client.js';
 
 /** @typedef {import('./client.js').Query} Query */
+/** @typedef {import('./types.js').Acl} Acl */
+/** @typedef {import('./types.js').AclEntry} AclEntry */
+/** @typedef {import('./types.js').History} History */
+/** @typedef {import('./types.js').Listing} Listing */
+/** @typedef {import('./types.js').Lock} Lock */
 /** @typedef {import('./types.js').TreeNode} TreeNode */
 
 /**
@@ -20,7 +25,7 @@ function routeOf(kind, path) {
 /** @type {(path: string) => Promise<TreeNode>} */
 export const getNode = async (path) => read(routeOf('nodes', path));
 
-/** @type {(path: string, limit: number, after?: string) => Promise<import('./types.js').Listing>} */
+/** @type {(path: string, limit: number, after?: string) => Promise<Listing>} */
 export const listChildren = async (path, limit, after) =>
   read(routeOf('nodes', path), { children: true, stats: true, limit, after });
 
@@ -44,16 +49,16 @@ export const replaceValue = async (node, bytes) =>
 export const deleteNode = async (path, recursive) =>
   (await request('DELETE', routeOf('nodes', path), { recursive })).deleted;
 
-/** @type {(path: string) => Promise<import('./types.js').Acl>} */
+/** @type {(path: string) => Promise<Acl>} */
 export const getAcl = async (path) => read(routeOf('acl', path));
 
-/** @type {(path: string, acl: import('./types.js').AclEntry[], aversion: number) => Promise<unknown>} */
+/** @type {(path: string, acl: AclEntry[], aversion: number) => Promise<unknown>} */
 export const setAcl = async (path, acl, aversion) =>
   request('PUT', routeOf('acl', path), { if_version: aversion }, JSON.stringify({ acl }));
 
-/** @type {(path: string, limit: number, before?: number) => Promise<import('./types.js').History>} */
+/** @type {(path: string, limit: number, before?: number) => Promise<History>} */
 export const getHistory = async (path, limit, before) =>
   read(routeOf('history', path), { limit, before });
 
-/** @type {(path: string, limit: number) => Promise<import('./types.js').Lock>} */
+/** @type {(path: string, limit: number) => Promise<Lock>} */
 export const getLock = async (path, limit) => read(routeOf('locks', path), { queue: true, limit });

@@ -34,7 +34,14 @@
 /** @typedef {EventFacts & Value} HistoryEvent */
 /** @typedef {{events: HistoryEvent[], oldest_zxid: number, next?: number}} History */
 
-/** @typedef {{id: string, timeout_ms: number, ephemeral_count: number, ephemerals: string[]}} Session */
+/**
+ * @typedef {object} Session
+ * @property {string} id
+ * @property {number} timeout_ms
+ * @property {number} ephemeral_count
+ * @property {string[]} ephemerals The first of them.
+ */
+
 /** @typedef {Value & {node: string, fence: number, session: string | null}} Contender */
 /** @typedef {{holder: Contender | null, waiting: number, queue: Contender[]}} Lock */
 

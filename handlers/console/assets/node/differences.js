@@ -12,7 +12,8 @@ import { note } from '../lib/widgets.js';
 const CONTEXT_LINES = 2;
 /** Of each kind, so that a long removal cannot crowd out what took its place. */
 const CHANGED_LINES_MAX = 200;
-const LINE_CHARACTERS_MAX = 2000;
+/** Longer lines are compared in pieces, so that a change far along one is not lost in it. */
+const LINE_PIECE = /[^\n]{500}(?=[^\n])/gu;
 
 /** @type {Value} */
 const EMPTY = { data: '', encoding: 'utf8' };
@@ -47,11 +48,7 @@ function worthShowing(lines) {
 /** @param {Line} line */
 function lineElement({ kind, text }) {
   const tag = kind === 'added' ? 'ins' : kind === 'removed' ? 'del' : 'div';
-  return h(
-    tag,
-    {},
-    text.length > LINE_CHARACTERS_MAX ? `${text.slice(0, LINE_CHARACTERS_MAX)}…` : text,
-  );
+  return h(tag, {}, text);
 }
 
 /** @param {Line[]} lines */
@@ -70,7 +67,9 @@ function gapElement(lines) {
 export function differences(before, after) {
   if (sameValue(before ?? EMPTY, after))
     return note(before ? 'The value is the same.' : 'The value is empty.');
-  const [old, now] = comparable([before ?? EMPTY, after]);
+  const [old, now] = comparable([before ?? EMPTY, after]).map((text) =>
+    text.replace(LINE_PIECE, '$&\n'),
+  );
   const lines = diffLines(old, now);
   /** @type {import('../lib/dom.js').Child[]} */
   const rows = [];

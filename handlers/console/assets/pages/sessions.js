@@ -71,7 +71,7 @@ function idBefore(id) {
 /**
  * @param {string} id One session's, or "" for a page of all.
  * @param {string | undefined} after
- * @returns {Promise<{sessions: Session[], next?: string} | null>} Null if the user may not see them.
+ * @returns {Promise<{sessions: Session[], next?: string} | null>} Null for all but admins.
  */
 async function readSessions(id, after) {
   if (!(await whoAmI()).admin) return null;
