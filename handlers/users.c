@@ -1,0 +1,324 @@
+/* A line of the users file is NAME:user|admin:pbkdf2-sha256:ITERATIONS:SALT:HASH, the last two in
+ * base64. Hashing a password takes milliseconds of the loop's thread, so each line's is hashed only
+ * until someone has given the right one, and wrong ones are rationed. */
+#include "handlers/users.h"
+
+#include "pipeline/base/clock.h"
+#include "pipeline/base/secret.h"
+#include "pipeline/limits.h"
+
+#include <gnutls/crypto.h>
+
+enum {
+    SALT_BYTES = 16,
+    ITERATIONS = 20000,
+    ITERATIONS_MAX = 1000000,
+    /* Wrong passwords may be hashed so many at once, and then one in each interval. */
+    FAILURE_BURST = 16,
+    FAILURE_INTERVAL_MS = 100,
+    /* A line with no failure for so long is exempt, so guessing at one name locks out no other. */
+    LINE_CALM_MS = 10 * 1000,
+};
+
+enum field { FIELD_NAME, FIELD_ROLE, FIELD_METHOD, FIELD_ITERATIONS, FIELD_SALT, FIELD_HASH };
+enum { FIELD_COUNT = FIELD_HASH + 1 };
+
+static const char METHOD[] = "pbkdf2-sha256";
+static const char ADMIN[] = "admin";
+static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+
+struct line {
+    bool admin;
+    unsigned iterations;
+    uint8_t salt[SALT_BYTES];
+    struct digest hash;
+
+    /* Quick hashes of passwords that have been judged. */
+    bool knows_right, knows_wrong;
+    struct digest right, wrong;
+    int64_t calm_from_ms;
+};
+
+struct users {
+    char *file;
+    bool has_admin;
+    struct line admin;
+    GHashTable *lines_by_name; /* char * -> GArray of struct line */
+    unsigned generation;
+    uint8_t quick_key[DIGEST_BYTES];
+    int64_t failures_paid_ms; /* When the failures so far will all have had their interval. */
+};
+
+static struct digest slow_hash(const struct line *line, struct span password)
+{
+    struct digest hash;
+    gnutls_datum_t key = {(unsigned char *)password.data, (unsigned)password.size};
+    gnutls_datum_t salt = {(unsigned char *)line->salt, sizeof line->salt};
+    if (gnutls_pbkdf2(GNUTLS_MAC_SHA256, &key, &salt, line->iterations, &hash, sizeof hash) < 0)
+        g_error("GnuTLS cannot compute PBKDF2");
+    return hash;
+}
+
+static struct digest quick_hash(const struct users *users, struct span password)
+{
+    struct digest hash;
+    if (gnutls_hmac_fast(GNUTLS_MAC_SHA256, users->quick_key, sizeof users->quick_key,
+                         password.data, password.size, &hash) < 0)
+        g_error("GnuTLS cannot compute an HMAC");
+    return hash;
+}
+
+static bool same_digest(const struct digest *a, const struct digest *b)
+{
+    return secret_equal(a, b, sizeof *a);
+}
+
+/* Words that follow "the name", or NULL. */
+static const char *name_problem(const char *name)
+{
+    size_t size = strlen(name);
+    if (!size || size > USER_BYTES_MAX)
+        return "must have 1 to 256 bytes";
+    if (!g_utf8_validate(name, -1, NULL))
+        return "is not UTF-8";
+    if (name[0] == '#' || name[0] == ' ' || name[size - 1] == ' ')
+        return "starts with # or has a space at one end";
+    for (const char *at = name; *at; at = g_utf8_next_char(at)) {
+        if (*at == ':' || !g_unichar_isprint(g_utf8_get_char(at)))
+            return "holds a colon or a character that cannot be printed";
+    }
+    return NULL;
+}
+
+_Static_assert(USER_BYTES_MAX == 256, "name_problem() quotes the limit");
+
+char *users_format_line(const char *name, const char *password, bool admin, GError **error)
+{
+    const char *fault = name_problem(name);
+    if (fault) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "the user's name %s", fault);
+        return NULL;
+    }
+    struct line line = {.iterations = ITERATIONS};
+    secret_random(line.salt, sizeof line.salt);
+    line.hash = slow_hash(&line, (struct span){password, strlen(password)});
+    g_autofree char *salt = g_base64_encode(line.salt, sizeof line.salt);
+    g_autofree char *hash = g_base64_encode(line.hash.bytes, sizeof line.hash);
+    return g_strdup_printf("%s:%s:%s:%u:%s:%s", name, admin ? ADMIN : "user", METHOD,
+                           line.iterations, salt, hash);
+}
+
+/* GLib skips stray characters, so the text must also be what the bytes encode to. */
+static bool read_base64(const char *text, void *bytes, size_t size)
+{
+    gsize decoded_size;
+    g_autofree guchar *decoded = g_base64_decode(text, &decoded_size);
+    if (decoded_size != size)
+        return false;
+    memcpy(bytes, decoded, size);
+    g_autofree char *again = g_base64_encode(decoded, size);
+    return strcmp(again, text) == 0;
+}
+
+/* Returns what is wrong, or NULL. It quotes nothing: the line may hold a password by mistake. */
+static char *read_fields(char **fields, struct line *line)
+{
+    if (g_strv_length(fields) != FIELD_COUNT || strcmp(fields[FIELD_METHOD], METHOD) != 0)
+        return g_strdup("this is not a line that `pgkeeper user NAME` printed");
+    const char *fault = name_problem(fields[FIELD_NAME]);
+    if (fault)
+        return g_strdup_printf("the name %s", fault);
+    line->admin = g_ascii_strcasecmp(fields[FIELD_ROLE], ADMIN) == 0;
+    if (!line->admin && g_ascii_strcasecmp(fields[FIELD_ROLE], "user") != 0)
+        return g_strdup("the role must be user or admin");
+    guint64 iterations;
+    if (!g_ascii_string_to_unsigned(fields[FIELD_ITERATIONS], 10, 1, ITERATIONS_MAX, &iterations,
+                                    NULL))
+        return g_strdup_printf("the iterations must be from 1 to %d", ITERATIONS_MAX);
+    line->iterations = (unsigned)iterations;
+    if (!read_base64(fields[FIELD_SALT], line->salt, sizeof line->salt) ||
+        !read_base64(fields[FIELD_HASH], &line->hash, sizeof line->hash))
+        return g_strdup("the salt or the hash is damaged");
+    return NULL;
+}
+
+static void add_line(GHashTable *lines_by_name, const char *name, const struct line *line)
+{
+    GArray *lines = g_hash_table_lookup(lines_by_name, name);
+    if (!lines) {
+        lines = g_array_new(FALSE, FALSE, sizeof(struct line));
+        g_hash_table_insert(lines_by_name, g_strdup(name), lines);
+    }
+    g_array_append_vals(lines, line, 1);
+}
+
+/* A reload must not send everyone back through the slow hash. */
+static void recall(const struct users *users, const char *name, struct line *line)
+{
+    const GArray *lines = g_hash_table_lookup(users->lines_by_name, name);
+    for (guint i = 0; lines && i < lines->len; i++) {
+        const struct line *old = &g_array_index(lines, struct line, i);
+        if (old->knows_right && old->iterations == line->iterations &&
+            memcmp(old->salt, line->salt, SALT_BYTES) == 0 &&
+            same_digest(&old->hash, &line->hash)) {
+            line->knows_right = true;
+            line->right = old->right;
+        }
+    }
+}
+
+/* Returns what is wrong, or NULL. */
+static char *read_line(const struct users *users, char *text, GHashTable *lines_by_name)
+{
+    /* Not only on the first line: files get joined. */
+    if (g_str_has_prefix(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    g_strstrip(text);
+    if (!*text || *text == '#')
+        return NULL;
+    struct line line = {0};
+    g_auto(GStrv) fields = g_strsplit(text, ":", FIELD_COUNT + 1);
+    char *fault = read_fields(fields, &line);
+    if (!fault) {
+        recall(users, fields[FIELD_NAME], &line);
+        add_line(lines_by_name, fields[FIELD_NAME], &line);
+    }
+    return fault;
+}
+
+static bool read_file(const struct users *users, GHashTable *lines_by_name, GError **error)
+{
+    g_autofree char *text = NULL;
+    gsize size;
+    if (!g_file_get_contents(users->file, &text, &size, error))
+        return false;
+    if (strlen(text) != size) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "%s holds NUL bytes: save it as UTF-8, not UTF-16", users->file);
+        return false;
+    }
+    /* Lone carriage returns would hide every user behind a comment on the first line. */
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", text, G_REGEX_RAW, 0);
+    for (size_t i = 0; lines[i]; i++) {
+        g_autofree char *fault = read_line(users, lines[i], lines_by_name);
+        if (fault) {
+            g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s, line %zu: %s", users->file,
+                        i + 1, fault);
+            return false;
+        }
+    }
+    return true;
+}
+
+static GHashTable *new_table(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+}
+
+bool users_reload(struct users *users, GError **error)
+{
+    g_autoptr(GHashTable) lines_by_name = new_table();
+    if (users->has_admin)
+        add_line(lines_by_name, ADMIN, &users->admin);
+    if (users->file && !read_file(users, lines_by_name, error))
+        return false;
+    g_hash_table_unref(users->lines_by_name);
+    users->lines_by_name = g_steal_pointer(&lines_by_name);
+    users->generation++;
+    return true;
+}
+
+struct users *users_load(const char *file, const char *admin_password, GError **error)
+{
+    struct users *users = g_new0(struct users, 1);
+    users->file = g_strdup(file);
+    users->lines_by_name = new_table();
+    secret_random(users->quick_key, sizeof users->quick_key);
+    users->has_admin = admin_password != NULL;
+    if (admin_password) {
+        struct span password = {admin_password, strlen(admin_password)};
+        users->admin =
+            (struct line){.admin = true, .knows_right = true, .right = quick_hash(users, password)};
+    }
+    if (!users_reload(users, error))
+        g_clear_pointer(&users, users_free);
+    return users;
+}
+
+void users_free(struct users *users)
+{
+    if (!users)
+        return;
+    g_hash_table_unref(users->lines_by_name);
+    g_free(users->file);
+    g_free(users);
+}
+
+unsigned users_generation(const struct users *users)
+{
+    return users->generation;
+}
+
+static enum verdict welcome(const struct line *line)
+{
+    return line->admin ? VERDICT_ADMIN : VERDICT_LISTED;
+}
+
+static enum verdict verify_slowly(struct users *users, struct line *line, struct span password,
+                                  const struct digest *quick)
+{
+    int64_t now_ms = clock_steady_ms();
+    int64_t paid_ms = MAX(users->failures_paid_ms, now_ms);
+    bool rationed = paid_ms - now_ms >= (int64_t)FAILURE_BURST * FAILURE_INTERVAL_MS;
+    if (rationed && now_ms < line->calm_from_ms)
+        return VERDICT_BUSY;
+    struct digest hash = slow_hash(line, password);
+    if (same_digest(&hash, &line->hash)) {
+        line->knows_right = true;
+        line->right = *quick;
+        return welcome(line);
+    }
+    line->knows_wrong = true;
+    line->wrong = *quick;
+    line->calm_from_ms = now_ms + LINE_CALM_MS;
+    users->failures_paid_ms = paid_ms + FAILURE_INTERVAL_MS;
+    return VERDICT_REFUSED;
+}
+
+static enum verdict verify_password(struct users *users, GArray *lines, struct span password)
+{
+    struct digest quick = quick_hash(users, password);
+    for (guint i = 0; i < lines->len; i++) {
+        const struct line *line = &g_array_index(lines, struct line, i);
+        if (line->knows_right && same_digest(&line->right, &quick))
+            return welcome(line);
+    }
+    enum verdict verdict = VERDICT_REFUSED;
+    for (guint i = 0; i < lines->len; i++) {
+        struct line *line = &g_array_index(lines, struct line, i);
+        if (line->knows_right || (line->knows_wrong && same_digest(&line->wrong, &quick)))
+            continue;
+        enum verdict of_line = verify_slowly(users, line, password, &quick);
+        if (of_line == VERDICT_BUSY)
+            verdict = VERDICT_BUSY;
+        else if (of_line != VERDICT_REFUSED)
+            return of_line;
+    }
+    return verdict;
+}
+
+enum verdict users_verify(struct users *users, struct span user_and_password)
+{
+    const char *text = user_and_password.data;
+    size_t size = user_and_password.size;
+    const char *colon = size ? memchr(text, ':', size) : NULL;
+    /* HMAC pads its key with NULs, so PBKDF2 would take "secret\0" for "secret". */
+    if (!colon || memchr(text, '\0', size))
+        return VERDICT_REFUSED;
+    size_t name_size = (size_t)(colon - text);
+    g_autofree char *name = g_strndup(text, name_size);
+    GArray *lines = g_hash_table_lookup(users->lines_by_name, name);
+    if (!lines)
+        return VERDICT_REFUSED;
+    return verify_password(users, lines, (struct span){colon + 1, size - name_size - 1});
+}
