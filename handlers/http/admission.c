@@ -1,0 +1,196 @@
+#include "handlers/http/admission.h"
+
+#include "handlers/http/connection.h"
+#include "handlers/http/input/url.h"
+#include "handlers/http/routes.h"
+
+#include <arpa/inet.h>
+
+static bool is_loopback_name(struct span host)
+{
+    if (span_starts_any_case(host, "[::1]"))
+        return host.size == strlen("[::1]") || host.data[strlen("[::1]")] == ':';
+    struct span name = span_split(&host, ':');
+    if (name.size && name.data[name.size - 1] == '.')
+        name.size--;
+    if (span_is(name, "127.0.0.1") || span_is_any_case(name, "localhost"))
+        return true;
+    g_autofree char *text = g_ascii_strdown(name.data, (gssize)name.size);
+    uint8_t address[4];
+    return g_str_has_suffix(text, ".localhost") ||
+           (inet_pton(AF_INET, text, address) == 1 && address[0] == IN_LOOPBACKNET);
+}
+
+/* The scheme is not compared, because a proxy in front may have ended TLS. */
+static bool is_own_origin(struct span origin, struct span host)
+{
+    size_t scheme_size = span_starts_any_case(origin, "https://")  ? strlen("https://")
+                         : span_starts_any_case(origin, "http://") ? strlen("http://")
+                                                                   : 0;
+    return scheme_size && host.size && origin.size == scheme_size + host.size &&
+           g_ascii_strncasecmp(origin.data + scheme_size, host.data, host.size) == 0;
+}
+
+/* A page from elsewhere can make a browser call us, even under the page's own host name, by
+ * pointing that name at this machine. */
+static bool admit_web_page(struct exchange *exchange)
+{
+    const struct http_options *options = &exchange->listener->options;
+    struct span host = exchange->headers.values[HEADER_HOST];
+    struct span origin = exchange->headers.values[HEADER_ORIGIN];
+    if (host.size && options->loopback && !options->users && !is_loopback_name(host))
+        return problem_set(&exchange->problem, STATUS_NO_AUTH,
+                           "the Host \"%.*s\" is foreign: without authentication, a server on "
+                           "loopback answers only to localhost and loopback addresses",
+                           QUOTED(host));
+    if (origin.data && !is_own_origin(origin, host))
+        return problem_set(&exchange->problem, STATUS_NO_AUTH,
+                           "the Origin \"%.*s\" is foreign: web pages from elsewhere are refused",
+                           QUOTED(origin));
+    return true;
+}
+
+static bool route_has(const struct exchange *exchange, enum route_flag flag)
+{
+    return exchange->route && exchange->route->flags & flag;
+}
+
+static bool admit_connection(struct exchange *exchange)
+{
+    if (!connection_of(exchange)->surplus)
+        return true;
+    exchange->closes_connection = true;
+    return route_has(exchange, ROUTE_OPEN) ||
+           problem_set(&exchange->problem, STATUS_THROTTLED,
+                       "too many connections; the limit is %u (--max-connections)",
+                       exchange->listener->options.max_connections);
+}
+
+bool admit_caller(struct exchange *exchange)
+{
+    struct caller *caller = &connection_of(exchange)->caller;
+    struct identity *identity =
+        caller_identify(caller, exchange->listener->options.users,
+                        exchange->headers.values[HEADER_AUTHORIZATION], &exchange->problem);
+    exchange->identity = identity ? identity : caller->anonymous;
+    return identity != NULL;
+}
+
+static bool read_session(struct exchange *exchange)
+{
+    struct span token = exchange->headers.values[HEADER_SESSION];
+    return !token.data || token_read(token, &exchange->session) ||
+           problem_set(&exchange->problem, STATUS_SESSION_EXPIRED,
+                       "X-Session is not the token of a session");
+}
+
+static bool admit_route(struct exchange *exchange, struct span path)
+{
+    struct problem *problem = &exchange->problem;
+    if (!exchange->route) {
+        g_autofree char *methods = routes_methods(path);
+        if (methods)
+            return problem_set(problem, STATUS_BAD_METHOD, "this route takes %s", methods);
+        return problem_set(problem, STATUS_NO_ROUTE,
+                           "there is no route %.*s; /openapi.json lists them, and the console is "
+                           "at /ui",
+                           QUOTED(path));
+    }
+    if (route_has(exchange, ROUTE_ADMIN) && exchange->listener->options.users &&
+        !exchange->identity->admin)
+        return problem_set(problem, STATUS_NO_AUTH, "only an admin may use this route");
+    if (route_has(exchange, ROUTE_NEEDS_SESSION) && !exchange->session.id)
+        return problem_set(problem, STATUS_SESSION_REQUIRED,
+                           "this route needs X-Session, with a token from POST /v1/sessions");
+    return true;
+}
+
+/* A condition that a write would ignore is refused. */
+static bool read_condition_headers(struct exchange *exchange)
+{
+    struct problem *problem = &exchange->problem;
+    struct span tag = exchange->headers.values[HEADER_IF_MATCH];
+    if (exchange->headers.values[HEADER_IF_NONE_MATCH].data)
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "a write takes no If-None-Match; POST creates and never replaces");
+    if (!tag.data)
+        return true;
+    if (!(exchange->route->options & TAKES(IF_MZXID)))
+        return problem_set(problem, STATUS_BAD_REQUEST, "this route takes no If-Match");
+    if (span_is(tag, "*"))
+        return true;
+    if (tag.size >= 2 && tag.data[0] == '"' && tag.data[tag.size - 1] == '"')
+        tag = (struct span){tag.data + 1, tag.size - 2};
+    int64_t mzxid;
+    if (!parse_natural(tag, &mzxid))
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "If-Match must be one ETag as a read gave it, such as \"42\", or *");
+    if (option_number(&exchange->options, OPTION_IF_MZXID, mzxid) != mzxid)
+        return problem_set(problem, STATUS_BAD_REQUEST, "If-Match and \"if_mzxid\" disagree");
+    options_set_number(&exchange->options, OPTION_IF_MZXID, mzxid);
+    return true;
+}
+
+static bool read_options(struct exchange *exchange, struct span query)
+{
+    if (route_has(exchange, ROUTE_IGNORES_QUERY))
+        return true;
+    bool reads = route_reads(exchange->route);
+    unsigned taken = exchange->route->options | (reads ? TAKES(STALE) : 0);
+    return options_read_query(&exchange->options, query, taken, &exchange->problem) &&
+           (reads || read_condition_headers(exchange));
+}
+
+static bool read_path(struct exchange *exchange, struct span rest)
+{
+    if (!rest.data)
+        return true;
+    exchange->path = url_decode(rest.size ? rest : span_of("/"), URL_PATH, &exchange->problem);
+    if (!exchange->path)
+        return false;
+    if (!route_names_node(exchange->route))
+        return true;
+    enum path_use use = route_reads(exchange->route) ? PATH_TO_READ : PATH_TO_WRITE;
+    if (option_on(&exchange->options, OPTION_SEQUENTIAL))
+        use = PATH_TO_SEQUENCE;
+    return node_path_check(exchange->path, use, &exchange->problem);
+}
+
+bool admit_request(struct exchange *exchange)
+{
+    const GString *target = connection_of(exchange)->target;
+    struct url url = url_split((struct span){target->str, target->len});
+    struct span rest = {0};
+    exchange->route = routes_find(exchange->method, url.path, &rest);
+    return admit_connection(exchange) && admit_web_page(exchange) &&
+           (route_has(exchange, ROUTE_OPEN) || admit_caller(exchange)) && read_session(exchange) &&
+           admit_route(exchange, url.path) && read_options(exchange, url.query) &&
+           read_path(exchange, rest) &&
+           admit_body(exchange, (size_t)exchange->headers.content_length);
+}
+
+bool admit_body(struct exchange *exchange, size_t size)
+{
+    if (!size)
+        return true;
+    /* It could only be options that we would not see. */
+    if (strcmp(exchange->method, MHD_HTTP_METHOD_DELETE) == 0)
+        return problem_set(&exchange->problem, STATUS_BAD_REQUEST,
+                           "DELETE takes no body: its options go in the query");
+    bool json = route_has(exchange, ROUTE_JSON_BODY);
+    size_t limit = json ? JSON_BODY_BYTES_MAX : VALUE_BYTES_MAX;
+    if (size > limit)
+        return problem_set(&exchange->problem, STATUS_TOO_LARGE,
+                           "the %s is over the limit of %zu bytes (%zu MiB)",
+                           json ? "JSON body" : "value", limit, limit / MIB);
+    return admit_buffer(exchange, size);
+}
+
+bool admit_buffer(struct exchange *exchange, size_t size)
+{
+    return size <= BUFFER_BYTES_ASSURED ||
+           exchange->listener->buffered_bytes < BUFFERED_BYTES_MAX ||
+           problem_set(&exchange->problem, STATUS_THROTTLED,
+                       "large bodies and replies under way have reached the limit of %d MiB",
+                       BUFFERED_BYTES_MAX / MIB);
+}

@@ -1,0 +1,64 @@
+/* One request and its reply.
+ *
+ * admission.c reads the head, connection.c gathers the body, and then the route's `serve` does one
+ * of three things: it submits a request whose `render` will reply, it replies, or it sets the
+ * problem. */
+#pragma once
+
+#include "handlers/http/caller.h"
+#include "handlers/http/input/headers.h"
+#include "handlers/http/input/options.h"
+#include "handlers/http/listener.h"
+#include "handlers/http/token.h"
+
+struct exchange;
+
+/* Reads a request that succeeded. It runs inside the pipeline, so it must not call it. */
+typedef void render_fn(struct exchange *exchange, struct request *request);
+
+enum phase { PHASE_NONE, PHASE_RECEIVING, PHASE_ANSWERING };
+
+struct exchange {
+    enum phase phase;
+    struct listener *listener;
+    const char *method;
+    struct headers headers;
+    const struct route *route; /* NULL if there is none. */
+    char *path;                /* What stood for the route's {placeholder}, decoded. */
+    struct options options;
+    struct identity *identity;    /* Borrowed from the connection's caller. */
+    struct session_proof session; /* From X-Session. */
+    bool session_checked;
+    size_t received_bytes;
+    struct problem problem;
+
+    struct request *request; /* In the pipeline. */
+    render_fn *render;
+    bool waits_long;
+    char new_token[TOKEN_SIZE]; /* Of the session being opened. */
+    struct stream *stream;
+
+    int64_t zxid; /* For X-Zxid. */
+    bool replayed, closes_connection;
+    unsigned http_status;
+    struct MHD_Response *response;
+    size_t reply_bytes; /* Its share of the listener's `buffered_bytes`. */
+};
+
+void exchange_init(struct exchange *exchange, const char *method);
+
+/* A request still in the pipeline is left to end by itself. */
+void exchange_clear(struct exchange *exchange);
+
+/* Takes the exchange on until it has a response or a request in the pipeline. */
+void exchange_advance(struct exchange *exchange);
+
+/* A NUL follows it. */
+struct span exchange_body(struct exchange *exchange);
+
+/* A request for one op, which takes over the exchange's path. */
+struct request *exchange_new_request(struct exchange *exchange, enum op_type type);
+
+/* Submits the request in the name of the caller and its session, and frees it once it is done.
+ * A failure becomes the exchange's problem. `render` may be NULL. */
+void exchange_submit(struct exchange *exchange, struct request *request, render_fn *render);

@@ -1,0 +1,167 @@
+/* Runs libmicrohttpd from the server's loop. */
+#include "handlers/http/connection.h"
+
+#include <gnutls/gnutls.h>
+#include <unistd.h>
+
+enum {
+    IDLE_TIMEOUT_S = 120,
+    /* Accepted beyond the limit, only to be told of it. Any more wait in the kernel's backlog. */
+    SURPLUS_CONNECTIONS_MAX = 128,
+    /* At its limit the daemon stops accepting, and nothing announces that it could start again. */
+    RUN_EVERY_MS = 50,
+};
+
+static const char TLS_PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
+
+static struct listener *listener_of(struct port *port)
+{
+    return CONTAINER_OF(port, struct listener, port);
+}
+
+static int daemon_wait_ms(const struct listener *listener)
+{
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    if (MHD_get_timeout(listener->daemon, &timeout_ms) == MHD_NO || timeout_ms > 0)
+        return -1;
+    /* The daemon takes a polled connection for work to do, and obeying it would spin. Real work
+     * that hides behind one, and that no callback has shown, waits a millisecond at most. */
+    return listener->parking.polled && !listener->stirred ? 1 : 0;
+}
+
+static int http_wait_ms(struct port *port)
+{
+    struct listener *listener = listener_of(port);
+    int for_daemon = daemon_wait_ms(listener);
+    int for_parking = parking_wait_ms(&listener->parking);
+    if (for_daemon < 0 || for_parking < 0)
+        return MAX(for_daemon, for_parking);
+    return MIN(for_daemon, for_parking);
+}
+
+static void run_daemon(struct listener *listener)
+{
+    listener->stirred = false;
+    MHD_run(listener->daemon);
+}
+
+static void http_run(struct port *port, bool readable)
+{
+    struct listener *listener = listener_of(port);
+    int64_t now_ms = clock_steady_ms();
+    parking_tick(&listener->parking, now_ms, connection_hung_up);
+    if (!readable && http_wait_ms(port) < 0 && now_ms - listener->last_run_ms < RUN_EVERY_MS)
+        return;
+    listener->last_run_ms = now_ms;
+    bool has_answers = parking_wait_ms(&listener->parking) == 0;
+    parking_release(&listener->parking);
+    run_daemon(listener);
+    /* The first run only took the replies. This one sends them. */
+    if (has_answers)
+        run_daemon(listener);
+}
+
+static void http_quiesce(struct port *port)
+{
+    struct listener *listener = listener_of(port);
+    listener->quiesced = true;
+    MHD_socket socket = MHD_quiesce_daemon(listener->daemon);
+    if (socket != MHD_INVALID_SOCKET)
+        close(socket);
+}
+
+static bool http_drained(struct port *port)
+{
+    return listener_of(port)->unfinished == 0;
+}
+
+static void http_stop(struct port *port)
+{
+    struct listener *listener = listener_of(port);
+    /* Stopping aborts the process if a connection is suspended. */
+    parking_release(&listener->parking);
+    MHD_stop_daemon(listener->daemon);
+    parking_clear(&listener->parking);
+    g_free(listener);
+}
+
+/* The daemon would only say that it did not start. */
+static bool check_certificate(const struct http_options *options, GError **error)
+{
+    gnutls_datum_t cert = {(unsigned char *)options->tls_cert, (unsigned)strlen(options->tls_cert)};
+    gnutls_datum_t key = {(unsigned char *)options->tls_key, (unsigned)strlen(options->tls_key)};
+    gnutls_certificate_credentials_t credentials;
+    int code = gnutls_certificate_allocate_credentials(&credentials);
+    if (code >= 0) {
+        code = gnutls_certificate_set_x509_key_mem(credentials, &cert, &key, GNUTLS_X509_FMT_PEM);
+        gnutls_certificate_free_credentials(credentials);
+    }
+    if (code < 0)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "--tls-cert and --tls-key must be a PEM certificate and its key: %s",
+                    gnutls_strerror(code));
+    return code >= 0;
+}
+
+/* The URL is decoded later, and strictly. */
+static size_t leave_escaped(void *context G_GNUC_UNUSED,
+                            struct MHD_Connection *connection G_GNUC_UNUSED, char *text)
+{
+    return strlen(text);
+}
+
+static struct MHD_Daemon *start_daemon(struct listener *listener)
+{
+    const struct http_options *options = &listener->options;
+    struct MHD_OptionItem tls[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)options->tls_cert},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_PRIORITIES},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME;
+    if (options->tls_cert)
+        flags |= MHD_USE_TLS;
+    else
+        tls[0].option = MHD_OPTION_END;
+    /* clang-format off */
+    return MHD_start_daemon(
+        flags, 0, NULL, NULL, connection_on_request, NULL,
+        MHD_OPTION_LISTEN_SOCKET, options->listener,
+        MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SURPLUS_CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+        MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, listener,
+        MHD_OPTION_URI_LOG_CALLBACK, connection_on_target, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, connection_on_completed, NULL,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_ARRAY, tls,
+        MHD_OPTION_END);
+    /* clang-format on */
+}
+
+struct port *http_port_start(struct pipeline *pipeline, const struct http_options *options,
+                             GError **error)
+{
+    g_autofree struct listener *listener = g_new0(struct listener, 1);
+    listener->pipeline = pipeline;
+    listener->options = *options;
+    if ((options->tls_cert && !check_certificate(options, error)) ||
+        !parking_init(&listener->parking, error))
+        return NULL;
+    listener->daemon = start_daemon(listener);
+    if (!listener->daemon) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "libmicrohttpd did not start");
+        parking_clear(&listener->parking);
+        return NULL;
+    }
+    listener->port = (struct port){
+        .fd = MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+        .run = http_run,
+        .wait_ms = http_wait_ms,
+        .quiesce = http_quiesce,
+        .drained = http_drained,
+        .stop = http_stop,
+    };
+    struct listener *started = g_steal_pointer(&listener);
+    return &started->port;
+}

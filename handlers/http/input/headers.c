@@ -1,0 +1,85 @@
+#include "handlers/http/input/headers.h"
+
+/* It is echoed, and the reply's headers must fit beside the request's. */
+enum { REQUEST_ID_BYTES_MAX = 1024 };
+
+#define NAME(literal)                \
+    {                                \
+        literal, sizeof(literal) - 1 \
+    }
+
+static const struct span names[HEADER_END] = {
+    [HEADER_HOST] = NAME("Host"),
+    [HEADER_ORIGIN] = NAME("Origin"),
+    [HEADER_CONTENT_LENGTH] = NAME("Content-Length"),
+    [HEADER_TRANSFER_ENCODING] = NAME("Transfer-Encoding"),
+    [HEADER_EXPECT] = NAME("Expect"),
+    [HEADER_ACCEPT] = NAME("Accept"),
+    [HEADER_AUTHORIZATION] = NAME("Authorization"),
+    [HEADER_SESSION] = NAME("X-Session"),
+    [HEADER_REQUEST_ID] = NAME("X-Request-Id"),
+    [HEADER_IDEMPOTENCY_KEY] = NAME("Idempotency-Key"),
+    [HEADER_IF_MATCH] = NAME("If-Match"),
+    [HEADER_IF_NONE_MATCH] = NAME("If-None-Match"),
+    [HEADER_LAST_EVENT_ID] = NAME("Last-Event-ID"),
+};
+
+struct reading {
+    struct headers *headers;
+    struct problem *problem;
+};
+
+static void store(struct reading *reading, enum header header, struct span value)
+{
+    struct span *stored = &reading->headers->values[header];
+    /* libmicrohttpd compares this one untrimmed, and so must we. */
+    if (header != HEADER_TRANSFER_ENCODING)
+        value = span_trim(value);
+    if (!stored->data)
+        *stored = value;
+    else if (header != HEADER_ACCEPT && header != HEADER_REQUEST_ID)
+        problem_set(reading->problem, STATUS_BAD_REQUEST, "the header %s is repeated",
+                    names[header].data);
+}
+
+static enum MHD_Result read_header(void *context, enum MHD_ValueKind kind G_GNUC_UNUSED,
+                                   const char *name, size_t name_size, const char *value,
+                                   size_t value_size)
+{
+    struct reading *reading = context;
+    /* "If-Match : 3" would otherwise be some other header, and the write a blind one. */
+    if (span_trim((struct span){name, name_size}).size != name_size)
+        problem_set(reading->problem, STATUS_BAD_REQUEST, "a header's name has white space in it");
+    for (enum header header = 0; header < HEADER_END; header++) {
+        if (names[header].size == name_size && g_ascii_strcasecmp(names[header].data, name) == 0)
+            store(reading, header, (struct span){value ? value : "", value_size});
+    }
+    return MHD_YES;
+}
+
+static bool read_framing(struct headers *headers, struct problem *problem)
+{
+    struct span length = headers->values[HEADER_CONTENT_LENGTH];
+    struct span encoding = headers->values[HEADER_TRANSFER_ENCODING];
+    if (encoding.data && length.data)
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "Transfer-Encoding and Content-Length cannot be combined");
+    if (encoding.data && !span_is_any_case(encoding, "chunked"))
+        return problem_set(problem, STATUS_BAD_REQUEST, "Transfer-Encoding must be \"chunked\"");
+    if (length.data && !parse_natural(length, &headers->content_length))
+        return problem_set(problem, STATUS_BAD_REQUEST, "Content-Length must be a whole number");
+    return true;
+}
+
+bool headers_read(struct headers *headers, struct MHD_Connection *connection,
+                  struct problem *problem)
+{
+    struct reading reading = {headers, problem};
+    MHD_get_connection_values_n(connection, MHD_HEADER_KIND, read_header, &reading);
+    if (headers->values[HEADER_REQUEST_ID].size > REQUEST_ID_BYTES_MAX) {
+        headers->values[HEADER_REQUEST_ID] = (struct span){0};
+        problem_set(problem, STATUS_BAD_REQUEST, "the limit of X-Request-Id is %d bytes",
+                    REQUEST_ID_BYTES_MAX);
+    }
+    return problem->status == STATUS_OK && read_framing(headers, problem);
+}

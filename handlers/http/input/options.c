@@ -1,0 +1,248 @@
+#include "handlers/http/input/options.h"
+
+#include "handlers/http/input/url.h"
+#include "pipeline/limits.h"
+
+#include <inttypes.h>
+
+/* Above this a double, which is all that cJSON keeps, no longer holds every whole number. */
+#define EXACT_MAX ((1LL << 53) - 1)
+
+enum option_type { TYPE_SWITCH, TYPE_NUMBER, TYPE_TEXT, TYPE_ARRAY, TYPE_OBJECT };
+
+static const struct option_form {
+    const char *name;
+    enum option_type type;
+    int64_t min, max;
+} forms[OPTION_END] = {
+    [OPTION_RAW] = {.name = "raw", .type = TYPE_SWITCH},
+    [OPTION_CHILDREN] = {.name = "children", .type = TYPE_SWITCH},
+    [OPTION_STATS] = {.name = "stats", .type = TYPE_SWITCH},
+    [OPTION_RECURSIVE] = {.name = "recursive", .type = TYPE_SWITCH},
+    [OPTION_COUNT] = {.name = "count", .type = TYPE_SWITCH},
+    [OPTION_QUEUE] = {.name = "queue", .type = TYPE_SWITCH},
+    [OPTION_STALE] = {.name = "stale", .type = TYPE_SWITCH},
+    [OPTION_PARENTS] = {.name = "parents", .type = TYPE_SWITCH},
+    [OPTION_SEQUENTIAL] = {.name = "sequential", .type = TYPE_SWITCH},
+    [OPTION_EPHEMERAL] = {.name = "ephemeral", .type = TYPE_SWITCH},
+    [OPTION_CONTAINER] = {.name = "container", .type = TYPE_SWITCH},
+    [OPTION_EXISTS] = {.name = "exists", .type = TYPE_SWITCH},
+    [OPTION_TTL_MS] = {"ttl_ms", TYPE_NUMBER, 1, NODE_TTL_MS_MAX},
+    [OPTION_IF_VERSION] = {"if_version", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_IF_MZXID] = {"if_mzxid", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_LIMIT] = {"limit", TYPE_NUMBER, 1, PAGE_ITEMS_MAX},
+    [OPTION_WAIT_MS] = {"wait_ms", TYPE_NUMBER, 0, WAIT_MS_MAX},
+    [OPTION_TIMEOUT_MS] = {"timeout_ms", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_AFTER_ZXID] = {"after", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_BEFORE] = {"before", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_AFTER] = {.name = "after", .type = TYPE_TEXT},
+    [OPTION_OP] = {.name = "op", .type = TYPE_TEXT},
+    [OPTION_PATH] = {.name = "path", .type = TYPE_TEXT},
+    [OPTION_DATA] = {.name = "data", .type = TYPE_TEXT},
+    [OPTION_ENCODING] = {.name = "encoding", .type = TYPE_TEXT},
+    [OPTION_SCHEME] = {.name = "scheme", .type = TYPE_TEXT},
+    [OPTION_ID] = {.name = "id", .type = TYPE_TEXT},
+    [OPTION_PERMS] = {.name = "perms", .type = TYPE_TEXT},
+    [OPTION_OPS] = {.name = "ops", .type = TYPE_ARRAY},
+    [OPTION_ACL] = {.name = "acl", .type = TYPE_ARRAY},
+    [OPTION_STAT] = {.name = "stat", .type = TYPE_OBJECT},
+};
+
+_Static_assert(OPTION_END <= 32, "a set of options must fit an unsigned");
+
+static enum option first_of(unsigned set)
+{
+    return (enum option)__builtin_ctz(set);
+}
+
+static unsigned rest_of(unsigned set)
+{
+    return set & (set - 1);
+}
+
+static char *join_names(unsigned set, const char *separator)
+{
+    GString *names = g_string_new(set ? "" : "none");
+    for (; set; set = rest_of(set))
+        g_string_append_printf(names, "%s%s", forms[first_of(set)].name,
+                               rest_of(set) ? separator : "");
+    return g_string_free(names, FALSE);
+}
+
+/* Finds the option that `name` stands for and marks it as given. `noun` is what users call it. */
+static bool claim(struct options *options, const char *name, unsigned taken, const char *noun,
+                  enum option *option, struct problem *problem)
+{
+    unsigned left = taken;
+    while (left && strcmp(forms[first_of(left)].name, name) != 0)
+        left = rest_of(left);
+    if (!left) {
+        g_autofree char *known = join_names(taken, ", ");
+        problem_set(problem, STATUS_BAD_REQUEST, "unknown %s \"%.*s\"; known here: %s", noun,
+                    QUOTED_BYTES_MAX, name, known);
+        return false;
+    }
+    *option = first_of(left);
+    if (options->given & 1U << *option)
+        return problem_set(problem, STATUS_BAD_REQUEST, "the %s \"%s\" is repeated", noun, name);
+    options->given |= 1U << *option;
+    return true;
+}
+
+static bool refuse_value(enum option option, struct problem *problem)
+{
+    static const char *const expected[] = {
+        [TYPE_SWITCH] = "true or false",
+        [TYPE_TEXT] = "a string",
+        [TYPE_ARRAY] = "an array",
+        [TYPE_OBJECT] = "an object",
+    };
+    const struct option_form *form = &forms[option];
+    if (form->type == TYPE_NUMBER)
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "\"%s\" must be a whole number from %" PRId64 " to %" PRId64, form->name,
+                           form->min, form->max);
+    return problem_set(problem, STATUS_BAD_REQUEST, "\"%s\" must be %s", form->name,
+                       expected[form->type]);
+}
+
+static bool store_json(struct options *options, enum option option, const cJSON *field)
+{
+    const struct option_form *form = &forms[option];
+    double number = field->valuedouble;
+    switch (form->type) {
+    case TYPE_SWITCH:
+        options->off |= cJSON_IsFalse(field) ? 1U << option : 0;
+        return cJSON_IsBool(field);
+    case TYPE_NUMBER:
+        if (!cJSON_IsNumber(field) || number < (double)form->min || number > (double)form->max)
+            return false;
+        options->values[option].number = (int64_t)number;
+        return (double)options->values[option].number == number;
+    case TYPE_TEXT:
+        options->values[option].text = field->valuestring;
+        return cJSON_IsString(field);
+    default:
+        options->values[option].json = field;
+        return form->type == TYPE_ARRAY ? cJSON_IsArray(field) : cJSON_IsObject(field);
+    }
+}
+
+bool options_read_json(struct options *options, const cJSON *object, unsigned taken,
+                       struct problem *problem)
+{
+    if (!cJSON_IsObject(object)) {
+        g_autofree char *known = join_names(taken, ", ");
+        return problem_set(problem, STATUS_BAD_REQUEST, "expected a JSON object with fields: %s",
+                           known);
+    }
+    const cJSON *field;
+    cJSON_ArrayForEach (field, object) {
+        enum option option;
+        if (!claim(options, field->string, taken, "field", &option, problem))
+            return false;
+        if (!store_json(options, option, field))
+            return refuse_value(option, problem);
+    }
+    return true;
+}
+
+static bool store_text(struct options *options, enum option option, struct span text)
+{
+    const struct option_form *form = &forms[option];
+    int64_t *number = &options->values[option].number;
+    switch (form->type) {
+    case TYPE_SWITCH:
+        if (span_is_any_case(text, "false") || span_is(text, "0")) {
+            options->off |= 1U << option;
+            return true;
+        }
+        return span_is_any_case(text, "true") || span_is(text, "1");
+    case TYPE_NUMBER:
+        return parse_natural(text, number) && *number >= form->min && *number <= form->max;
+    default:
+        g_assert(option == OPTION_AFTER);
+        options->values[option].text = options->decoded = g_strndup(text.data, text.size);
+        return true;
+    }
+}
+
+static bool read_parameter(struct options *options, struct span parameter, unsigned taken,
+                           struct problem *problem)
+{
+    enum option option;
+    g_autofree char *name = url_decode(span_split(&parameter, '='), URL_QUERY, problem);
+    if (!name || !claim(options, name, taken, "parameter", &option, problem))
+        return false;
+    /* "?recursive=" is not on: it is what a script sends when its variable is unset. */
+    if (!parameter.data && forms[option].type == TYPE_SWITCH)
+        return true;
+    g_autofree char *text = url_decode(parameter, URL_QUERY, problem);
+    return text && (store_text(options, option, span_of(text)) || refuse_value(option, problem));
+}
+
+bool options_read_query(struct options *options, struct span query, unsigned taken,
+                        struct problem *problem)
+{
+    while (query.size) {
+        struct span parameter = span_split(&query, '&');
+        if (parameter.size && !read_parameter(options, parameter, taken, problem))
+            return false;
+    }
+    return true;
+}
+
+void options_clear(struct options *options)
+{
+    g_clear_pointer(&options->decoded, g_free);
+}
+
+void options_set_number(struct options *options, enum option option, int64_t number)
+{
+    options->given |= 1U << option;
+    options->values[option].number = number;
+}
+
+bool options_require(const struct options *options, unsigned set, struct problem *problem)
+{
+    unsigned missing = set & ~options->given;
+    return !missing || problem_set(problem, STATUS_BAD_REQUEST, "\"%s\" is missing",
+                                   forms[first_of(missing)].name);
+}
+
+bool options_exclude(const struct options *options, unsigned set, struct problem *problem)
+{
+    unsigned on = set & options->given & ~options->off;
+    if (!rest_of(on))
+        return true;
+    return problem_set(problem, STATUS_BAD_REQUEST, "\"%s\" and \"%s\" cannot be combined",
+                       forms[first_of(on)].name, forms[first_of(rest_of(on))].name);
+}
+
+bool options_depend(const struct options *options, unsigned set, unsigned needed,
+                    struct problem *problem)
+{
+    unsigned on = options->given & ~options->off;
+    if (!(on & set) || on & needed)
+        return true;
+    g_autofree char *names = join_names(needed, "\" or \"");
+    return problem_set(problem, STATUS_BAD_REQUEST, "\"%s\" needs \"%s\"",
+                       forms[first_of(on & set)].name, names);
+}
+
+bool options_apply(const struct options *options, struct op *op, struct problem *problem)
+{
+    if (option_on(options, OPTION_EPHEMERAL))
+        op->kind = NODE_EPHEMERAL;
+    else if (option_on(options, OPTION_CONTAINER))
+        op->kind = NODE_CONTAINER;
+    else if (option_on(options, OPTION_TTL_MS))
+        op->kind = NODE_TTL;
+    op->ttl_ms = option_number(options, OPTION_TTL_MS, 0);
+    op->sequential = option_on(options, OPTION_SEQUENTIAL);
+    op->parents = option_on(options, OPTION_PARENTS);
+    op->recursive = option_on(options, OPTION_RECURSIVE);
+    op->if_version = option_number(options, OPTION_IF_VERSION, CONDITION_NONE);
+    op->if_mzxid = option_number(options, OPTION_IF_MZXID, CONDITION_NONE);
+    return options_exclude(options, TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS), problem);
+}

@@ -1,0 +1,139 @@
+#include "handlers/http/output/json_writer.h"
+
+#include <inttypes.h>
+
+/* A multiple of 3, so that only the last slice of base64 is padded. */
+enum { SLICE_BYTES = 3 * 2048 };
+
+char *int_digits(char *end, int64_t number)
+{
+    uint64_t left = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do {
+        *--end = (char)('0' + left % 10);
+        left /= 10;
+    } while (left);
+    if (number < 0)
+        *--end = '-';
+    return end;
+}
+
+void put_int(GString *out, int64_t number)
+{
+    char text[INT_TEXT_SIZE];
+    char *end = text + sizeof text;
+    const char *digits = int_digits(end, number);
+    wire_put_raw(out, digits, (size_t)(end - digits));
+}
+
+static void put_escape(GString *out, unsigned char byte)
+{
+    static const char hex[] = "0123456789abcdef";
+    static const char letters[] = {
+        ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    if (letters[byte])
+        wire_put_raw(out, (char[]){'\\', letters[byte]}, 2);
+    else
+        wire_put_raw(out, (char[]){'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]}, 6);
+}
+
+static void put_escaped(GString *out, const char *text, size_t size)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (G_UNLIKELY(byte < ' ' || byte == '"' || byte == '\\')) {
+            wire_put_raw(out, text + written, i - written);
+            put_escape(out, byte);
+            written = i + 1;
+        }
+    }
+    wire_put_raw(out, text + written, size - written);
+}
+
+static void put_base64(GString *out, const char *bytes, size_t size)
+{
+    g_autofree char *text = g_base64_encode((const guchar *)bytes, size);
+    put_text(out, text);
+}
+
+void json_null(GString *out, const char *name)
+{
+    json_name(out, name);
+    put_text(out, "null");
+}
+
+void json_bool(GString *out, const char *name, bool truth)
+{
+    json_name(out, name);
+    put_text(out, truth ? "true" : "false");
+}
+
+void json_text(GString *out, const char *name, const char *text)
+{
+    if (!text) {
+        json_null(out, name);
+        return;
+    }
+    const char *end;
+    g_autofree char *mended = NULL;
+    if (!g_utf8_validate(text, -1, &end)) {
+        text = mended = g_utf8_make_valid(text, -1);
+        end = text + strlen(text);
+    }
+    json_name(out, name);
+    put_text(out, "\"");
+    put_escaped(out, text, (size_t)(end - text));
+    put_text(out, "\"");
+}
+
+void json_texts(GString *out, const char *name, const GPtrArray *texts)
+{
+    json_begin_array(out, name);
+    for (guint i = 0; i < texts->len; i++)
+        json_text(out, NULL, texts->pdata[i]);
+    json_end_array(out);
+}
+
+void json_id(GString *out, const char *name, int64_t id)
+{
+    if (!id) {
+        json_null(out, name);
+        return;
+    }
+    json_name(out, name);
+    g_string_append_printf(out, "\"%016" PRIx64 "\"", (uint64_t)id);
+}
+
+void json_milliseconds(GString *out, const char *name, double milliseconds)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    json_name(out, name);
+    put_text(out, g_ascii_formatd(text, sizeof text, "%.3f", milliseconds));
+}
+
+void json_value(GString *out, const struct value *value)
+{
+    struct value_slices slices = json_begin_value(out, value);
+    while (json_continue_value(out, &slices))
+        continue;
+}
+
+struct value_slices json_begin_value(GString *out, const struct value *value)
+{
+    struct span bytes = {value ? value->bytes : "", value_size(value)};
+    json_name(out, "data");
+    put_text(out, "\"");
+    return (struct value_slices){bytes, !g_utf8_validate_len(bytes.data, bytes.size, NULL)};
+}
+
+bool json_continue_value(GString *out, struct value_slices *slices)
+{
+    size_t size = MIN(slices->rest.size, SLICE_BYTES);
+    (slices->base64 ? put_base64 : put_escaped)(out, slices->rest.data, size);
+    slices->rest.data += size;
+    slices->rest.size -= size;
+    if (slices->rest.size)
+        return true;
+    put_text(out, slices->base64 ? "\",\"encoding\":\"base64\"" : "\",\"encoding\":\"utf8\"");
+    return false;
+}

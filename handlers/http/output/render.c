@@ -1,0 +1,71 @@
+#include "handlers/http/output/render.h"
+
+void render_stat(GString *out, const char *name, const struct node_stat *stat)
+{
+    json_begin_object(out, name);
+    json_int(out, "czxid", stat->czxid);
+    json_int(out, "mzxid", stat->mzxid);
+    json_int(out, "pzxid", stat->pzxid);
+    json_int(out, "ctime", stat->ctime);
+    json_int(out, "mtime", stat->mtime);
+    json_int(out, "version", stat->version);
+    json_int(out, "cversion", node_stat_cversion(stat));
+    json_int(out, "aversion", stat->aversion);
+    json_id(out, "ephemeral_owner", node_stat_owner(stat));
+    json_int(out, "data_length", stat->data_length);
+    json_int(out, "num_children", stat->num_children);
+    json_end_object(out);
+}
+
+void render_stat_and_kind(GString *out, const struct node_stat *stat)
+{
+    render_stat(out, "stat", stat);
+    if (stat->kind == NODE_CONTAINER)
+        json_bool(out, "container", true);
+    if (stat->kind == NODE_TTL)
+        json_int(out, "ttl_ms", stat->lifetime);
+}
+
+void render_node(GString *out, const char *path, const struct value *value,
+                 const struct node_stat *stat)
+{
+    json_text(out, "path", path);
+    json_value(out, value);
+    render_stat_and_kind(out, stat);
+}
+
+bool render_event_start(GString *out, const struct event *event)
+{
+    static const char *const types[] = {
+        [CHANGE_CREATE] = "created",
+        [CHANGE_SET] = "changed",
+        [CHANGE_SET_ACL] = "acl",
+        [CHANGE_DELETE] = "deleted",
+    };
+    const struct change *change = event->change;
+    json_begin_object(out, NULL);
+    json_int(out, "zxid", event->txn->zxid);
+    json_int(out, "time", event->txn->time_ms);
+    json_text(out, "type", types[change->type]);
+    json_text(out, "path", change->node.path);
+    if (change->type == CHANGE_DELETE)
+        return false;
+    json_int(out, "version", change->node.stat.version);
+    return true;
+}
+
+void render_events(GString *out, const GArray *events, bool with_authors)
+{
+    json_begin_array(out, "events");
+    for (guint i = 0; events && i < events->len; i++) {
+        const struct event *event = &g_array_index(events, struct event, i);
+        if (render_event_start(out, event))
+            json_value(out, event->change->node.value);
+        if (with_authors) {
+            json_text(out, "user", event->txn->user);
+            json_id(out, "session", event->txn->session_id);
+        }
+        json_end_object(out);
+    }
+    json_end_array(out);
+}

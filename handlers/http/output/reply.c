@@ -1,0 +1,126 @@
+#include "handlers/http/output/reply.h"
+
+#include "handlers/http/admission.h"
+#include "handlers/http/connection.h"
+#include "handlers/http/input/url.h"
+#include "handlers/http/routes.h"
+
+void reply_header(struct exchange *exchange, const char *name, const char *value)
+{
+    if (exchange->response)
+        MHD_add_response_header(exchange->response, name, value);
+}
+
+void reply_etag(struct exchange *exchange, int64_t mzxid)
+{
+    char text[INT_TEXT_SIZE + 2] = {[INT_TEXT_SIZE] = '"'};
+    char *tag = int_digits(text + INT_TEXT_SIZE, mzxid) - 1;
+    *tag = '"';
+    reply_header(exchange, MHD_HTTP_HEADER_ETAG, tag);
+}
+
+static void add_shared_headers(struct exchange *exchange)
+{
+    int64_t zxid = exchange->zxid;
+    if (zxid == ZXID_NOW)
+        zxid = pipeline_zxid(exchange->listener->pipeline);
+    char text[INT_TEXT_SIZE] = "";
+    reply_header(exchange, "X-Zxid", int_digits(text + INT_TEXT_SIZE - 1, zxid));
+
+    struct span request_id = exchange->headers.values[HEADER_REQUEST_ID];
+    if (request_id.size) {
+        g_autofree char *copy = g_strndup(request_id.data, request_id.size);
+        reply_header(exchange, "X-Request-Id", copy);
+    }
+    if (exchange->replayed)
+        reply_header(exchange, "Idempotent-Replay", "true");
+    if (exchange->closes_connection || exchange->listener->quiesced)
+        reply_header(exchange, MHD_HTTP_HEADER_CONNECTION, "close");
+}
+
+void reply_with(struct exchange *exchange, struct MHD_Response *response, unsigned http_status,
+                const char *content_type)
+{
+    if (!response)
+        g_error("out of memory for an HTTP response");
+    exchange->response = response;
+    exchange->http_status = http_status;
+    reply_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    add_shared_headers(exchange);
+}
+
+static struct MHD_Response *response_of(const char *bytes, size_t size)
+{
+    return MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT);
+}
+
+void reply_static(struct exchange *exchange, struct span body, const char *content_type)
+{
+    reply_with(exchange, response_of(body.data, body.size), MHD_HTTP_OK, content_type);
+}
+
+GString *reply_buffer(struct exchange *exchange)
+{
+    return g_string_truncate(connection_of(exchange)->reply, 0);
+}
+
+/* A write has been made, so its answer must be given. */
+static bool may_refuse(const struct exchange *exchange)
+{
+    return exchange->problem.status == STATUS_OK && route_reads(exchange->route);
+}
+
+void reply_buffered(struct exchange *exchange, unsigned http_status, const char *content_type)
+{
+    GString **body = &connection_of(exchange)->reply;
+    if (may_refuse(exchange) && !admit_buffer(exchange, (*body)->len)) {
+        g_string_free(*body, TRUE);
+        *body = g_string_new(NULL);
+        return;
+    }
+    exchange->reply_bytes = (*body)->len;
+    exchange->listener->buffered_bytes += exchange->reply_bytes;
+    reply_with(exchange, response_of((*body)->str, (*body)->len), http_status, content_type);
+}
+
+GString *reply_begin_json(struct exchange *exchange)
+{
+    GString *out = reply_buffer(exchange);
+    json_begin_object(out, NULL);
+    return out;
+}
+
+void reply_end_json(struct exchange *exchange, unsigned http_status)
+{
+    put_text(connection_of(exchange)->reply, "}\n");
+    reply_buffered(exchange, http_status, "application/json");
+}
+
+void reply_problem(struct exchange *exchange)
+{
+    const struct problem *problem = &exchange->problem;
+    GString *out = reply_buffer(exchange);
+    problem_write(out, problem);
+    put_text(out, "\n");
+    reply_buffered(exchange, problem_http_status(problem), "application/problem+json");
+    /* Caches may keep a 404 or a 410 unless told not to. */
+    reply_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+
+    if (problem->status == STATUS_UNAUTHENTICATED)
+        reply_header(exchange, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+                     "Basic realm=\"pgkeeper\", charset=\"UTF-8\"");
+    if (problem->status == STATUS_THROTTLED || problem->status == STATUS_UNAVAILABLE)
+        reply_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
+    if (problem->status == STATUS_BAD_METHOD) {
+        g_autofree char *methods =
+            routes_methods(url_split(span_of(connection_of(exchange)->target->str)).path);
+        reply_header(exchange, MHD_HTTP_HEADER_ALLOW, methods);
+    }
+}
+
+void reply_discard(struct exchange *exchange)
+{
+    g_clear_pointer(&exchange->response, MHD_destroy_response);
+    exchange->listener->buffered_bytes -= exchange->reply_bytes;
+    exchange->reply_bytes = 0;
+}

@@ -1,0 +1,145 @@
+#include "handlers/http/parking.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum {
+    /* Each polled connection costs every run of the daemon a call. */
+    POLLED_MAX = 512,
+    POLLED_MS_MAX = 50,
+    /* Resuming is spaced so that walking the suspended takes a small share of the time. */
+    SUSPENDED_PER_MS = 2048,
+    HANGUP_CHECK_MS = 50,
+    HANGUPS_PER_CALL = 256,
+    /* A stream's heartbeats that go unacknowledged for so long end its connection. */
+    UNACKNOWLEDGED_MS_MAX = 60 * 1000,
+};
+
+bool parking_init(struct parking *parking, GError **error)
+{
+    *parking = (struct parking){.hangups = epoll_create1(EPOLL_CLOEXEC)};
+    if (parking->hangups < 0)
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
+                    "cannot create an epoll set: %s", g_strerror(errno));
+    return parking->hangups >= 0;
+}
+
+void parking_clear(struct parking *parking)
+{
+    close(parking->hangups);
+}
+
+static int socket_of(const struct spot *spot)
+{
+    return MHD_get_connection_info(spot->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+/* The socket stays in the set until it closes, so a stream's every wait does not pay for this.
+ * Should a call fail, a client that left is noticed when its wait ends. */
+static void watch_for_hangup(struct parking *parking, struct spot *spot)
+{
+    int fd = socket_of(spot);
+    unsigned timeout_ms = UNACKNOWLEDGED_MS_MAX;
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
+    struct epoll_event event = {.events = EPOLLRDHUP, .data.ptr = spot};
+    spot->watched = epoll_ctl(parking->hangups, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static void stop_polling(struct parking *parking, struct spot *spot)
+{
+    if (spot->state == SPOT_POLLED) {
+        spot->state = SPOT_EMPTY;
+        parking->polled--;
+    }
+}
+
+void parking_wait_briefly(struct parking *parking, struct spot *spot)
+{
+    if (spot->state == SPOT_EMPTY && parking->polled < POLLED_MAX) {
+        spot->state = SPOT_POLLED;
+        spot->polled_since_ms = parking->now_ms;
+        parking->polled++;
+    }
+    if (spot->state != SPOT_POLLED || parking->now_ms - spot->polled_since_ms > POLLED_MS_MAX)
+        parking_suspend(parking, spot);
+}
+
+void parking_suspend(struct parking *parking, struct spot *spot)
+{
+    stop_polling(parking, spot);
+    g_assert(spot->state == SPOT_EMPTY);
+    spot->state = SPOT_SUSPENDED;
+    parking->suspended++;
+    if (!spot->watched)
+        watch_for_hangup(parking, spot);
+    MHD_suspend_connection(spot->connection);
+}
+
+void parking_wake(struct parking *parking, struct spot *spot)
+{
+    parking->answered |= spot->state == SPOT_POLLED;
+    stop_polling(parking, spot);
+    if (spot->state == SPOT_SUSPENDED) {
+        spot->state = SPOT_WOKEN;
+        spot->link.data = spot;
+        g_queue_push_tail_link(&parking->woken, &spot->link);
+    }
+}
+
+void parking_leave(struct parking *parking, struct spot *spot)
+{
+    stop_polling(parking, spot);
+    g_assert(spot->state == SPOT_EMPTY);
+    /* Closing is not enough: a child process may hold the socket between fork and exec. */
+    if (spot->watched)
+        epoll_ctl(parking->hangups, EPOLL_CTL_DEL, socket_of(spot), NULL);
+}
+
+void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struct spot *spot))
+{
+    parking->now_ms = now_ms;
+    if (!parking->suspended || now_ms - parking->checked_ms < HANGUP_CHECK_MS)
+        return;
+    parking->checked_ms = now_ms;
+    struct epoll_event events[HANGUPS_PER_CALL];
+    int count;
+    do {
+        count = epoll_wait(parking->hangups, events, HANGUPS_PER_CALL, 0);
+        for (int i = 0; i < count; i++) {
+            struct spot *spot = events[i].data.ptr;
+            epoll_ctl(parking->hangups, EPOLL_CTL_DEL, socket_of(spot), NULL);
+            spot->watched = false;
+            hung_up(spot);
+        }
+    } while (count == HANGUPS_PER_CALL);
+}
+
+static int64_t ms_until_resuming(const struct parking *parking)
+{
+    int64_t due_ms = parking->resumed_ms + (int64_t)(parking->suspended / SUSPENDED_PER_MS);
+    return parking->woken.length == parking->suspended ? 0 : MAX(due_ms - parking->now_ms, 0);
+}
+
+int parking_wait_ms(const struct parking *parking)
+{
+    if (parking->answered)
+        return 0;
+    return parking->woken.length ? (int)ms_until_resuming(parking) : -1;
+}
+
+void parking_release(struct parking *parking)
+{
+    parking->answered = false;
+    if (!parking->woken.length || ms_until_resuming(parking) > 0)
+        return;
+    parking->resumed_ms = parking->now_ms;
+    for (GList *link; (link = g_queue_pop_head_link(&parking->woken));) {
+        struct spot *spot = link->data;
+        spot->state = SPOT_EMPTY;
+        parking->suspended--;
+        MHD_resume_connection(spot->connection);
+    }
+}

@@ -1,0 +1,53 @@
+/* Where connections wait for the pipeline.
+ *
+ * libmicrohttpd's way to wait is to suspend a connection. That costs three system calls, and every
+ * run of the daemon that resumes one walks all that are suspended, idle watchers included. So a
+ * short wait, as for a commit, is spent *polled*: the access handler returns without a reply, and
+ * each run of the daemon asks it again. Only a long wait is spent *suspended*. */
+#pragma once
+
+#include <glib.h>
+#include <microhttpd.h>
+#include <stdbool.h>
+
+enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_WOKEN };
+
+/* Part of a connection. All zero, but for `connection`, at first. */
+struct spot {
+    struct MHD_Connection *connection;
+    enum spot_state state;
+    int64_t polled_since_ms;
+    GList link;   /* In `woken`. */
+    bool watched; /* Its socket is in `hangups`. */
+};
+
+struct parking {
+    int hangups; /* An epoll set, because a suspended connection does not see its client leave. */
+    size_t polled, suspended;
+    bool answered; /* A polled connection has its answer. */
+    GQueue woken;  /* Suspended, with their answers. */
+    int64_t now_ms, resumed_ms, checked_ms;
+};
+
+bool parking_init(struct parking *parking, GError **error);
+void parking_clear(struct parking *parking);
+
+/* For the access handler or a content reader with nothing to give. The first is for the access
+ * handler alone, and suspends the connection if the wait drags on. */
+void parking_wait_briefly(struct parking *parking, struct spot *spot);
+void parking_suspend(struct parking *parking, struct spot *spot);
+
+/* The connection has its answer. It need not be waiting. */
+void parking_wake(struct parking *parking, struct spot *spot);
+
+/* The connection has closed. */
+void parking_leave(struct parking *parking, struct spot *spot);
+
+/* Starts a turn of the loop. Now and then it reports the connections whose clients have left. */
+void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struct spot *spot));
+
+/* How long until parking_release() is due, or -1 if no connection has an answer. */
+int parking_wait_ms(const struct parking *parking);
+
+/* Lets those with answers go on at the daemon's next run. */
+void parking_release(struct parking *parking);

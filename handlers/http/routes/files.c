@@ -1,0 +1,27 @@
+/* What is compiled into the binary. */
+#include "handlers/console/console.h"
+#include "handlers/http/output/reply.h"
+#include "handlers/http/routes/serve.h"
+
+extern const char openapi_json[];
+extern const size_t openapi_json_size;
+
+void serve_openapi(struct exchange *exchange)
+{
+    reply_static(exchange, (struct span){openapi_json, openapi_json_size}, "application/json");
+}
+
+void serve_console(struct exchange *exchange)
+{
+    g_autofree char *path = g_strconcat("/ui", exchange->path, NULL);
+    const struct console_file *file = console_find(path);
+    if (!file) {
+        problem_set(&exchange->problem, STATUS_NO_ROUTE, "the console has no file %.*s",
+                    QUOTED_BYTES_MAX, path);
+        return;
+    }
+    reply_static(exchange, (struct span){file->bytes, *file->size}, file->content_type);
+    reply_header(exchange, "Content-Security-Policy", CONSOLE_CONTENT_SECURITY_POLICY);
+    reply_header(exchange, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    reply_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
+}

@@ -1,0 +1,137 @@
+/* /metrics, in Prometheus's text format. No label holds anything that a client chose. */
+#include "handlers/http/output/reply.h"
+#include "handlers/http/routes/serve.h"
+
+#include <inttypes.h>
+
+enum { US_PER_S = US_PER_MS * MS_PER_S };
+
+struct figure {
+    const char *name;
+    const char *help;
+    int64_t value;
+};
+
+static void put_heading(GString *out, const char *name, const char *type, const char *help)
+{
+    g_string_append_printf(out, "# HELP pgkeeper_%s %s\n# TYPE pgkeeper_%s %s\n", name, help, name,
+                           type);
+}
+
+static void put_figures(GString *out, const char *type, const struct figure *figures, size_t count)
+{
+    for (const struct figure *figure = figures; figure < figures + count; figure++) {
+        put_heading(out, figure->name, type, figure->help);
+        g_string_append_printf(out, "pgkeeper_%s %" PRId64 "\n", figure->name, figure->value);
+    }
+}
+
+static void put_gauges(GString *out, const struct listener *listener, const struct overview *now)
+{
+    const struct figure gauges[] = {
+        {"ready", "1 while this gateway can serve writes.",
+         !pipeline_unready_reason(listener->pipeline)},
+        {"leader", "The role: 1 on the leader, 0 on a follower.", now->leader},
+        {"follower_lag_transactions", "How far this gateway is behind the leader.", now->lag},
+        {"gateways", "Gateways known to be serving the tree.", now->gateways->len},
+        {"start_time_seconds", "When the gateway started.", now->started_ms / MS_PER_S},
+        {"zxid", "The last transaction applied.", now->zxid},
+        {"nodes", "Nodes in the tree.", now->nodes},
+        {"ephemeral_nodes", "Nodes that belong to a session.", now->ephemerals},
+        {"data_bytes", "The size of the tree's contents.", now->data_bytes},
+        {"sessions", "Open sessions.", now->sessions},
+        {"idempotency_keys", "Idempotency keys held.", now->receipts},
+        {"connections", "Client connections on both ports.", now->clients->length},
+        {"watches", "Watches waiting on this gateway.", now->watches},
+        {"lock_waiters", "Requests waiting for a lock on this gateway.", now->lock_waiters},
+        {"outstanding_writes", "The queue of writes waiting for a commit.", now->outstanding},
+        {"outstanding_bytes", "The size of the writes waiting.", now->outstanding_bytes},
+        {"http_buffered_bytes", "HTTP bodies and replies under way.",
+         (int64_t)listener->buffered_bytes},
+        {"log_bytes", "The size of the log.", now->log_bytes},
+        {"log_oldest_zxid", "The oldest transaction in the log.", now->oldest_zxid},
+        {"snapshot_zxid", "The transaction that the snapshot stands at.", now->snapshot_zxid},
+        {"snapshot_running", "1 while a snapshot is being taken.", now->snapshot_running},
+    };
+    put_figures(out, "gauge", gauges, G_N_ELEMENTS(gauges));
+    put_heading(out, "build_info", "gauge", "The version, as a label.");
+    put_text(out, "pgkeeper_build_info{version=\"" PGKEEPER_VERSION "\"} 1\n");
+}
+
+static void put_counters(GString *out, const struct stats *stats)
+{
+    const struct figure counters[] = {
+        {"commits_total", "Batches committed to the log.", stats->commits},
+        {"transactions_total", "Transactions in those batches.", stats->transactions},
+        {"snapshots_taken_total", "Snapshots stored.", stats->snapshots_taken},
+        {"snapshots_skipped_total", "Snapshots skipped because the last was still running.",
+         stats->snapshots_skipped},
+        {"snapshots_failed_total", "Snapshots that failed.", stats->snapshots_failed},
+        {"sessions_expired_total", "Sessions that were not renewed.", stats->sessions_expired},
+    };
+    put_figures(out, "counter", counters, G_N_ELEMENTS(counters));
+}
+
+static void put_requests(GString *out, const struct stats *stats)
+{
+    put_heading(out, "requests_total", "counter", "Requests on both ports, by how they ended.");
+    for (size_t row = 0; row < STATS_ROW_COUNT; row++) {
+        for (enum status status = 0; status < STATUS_COUNT; status++) {
+            if (stats->requests[row][status])
+                g_string_append_printf(
+                    out, "pgkeeper_requests_total{op=\"%s\",status=\"%s\"} %" PRId64 "\n",
+                    stats_row_name(row), status_name(status), stats->requests[row][status]);
+        }
+    }
+}
+
+static void put_replies(GString *out, const struct listener *listener)
+{
+    put_heading(out, "http_responses_total", "counter", "HTTP responses, by status code.");
+    for (int code = 0; code < HTTP_STATUS_END; code++) {
+        /* These are always there, so that an alert sees the first one as a rise. */
+        bool alarming = code == MHD_HTTP_TOO_MANY_REQUESTS ||
+                        code == MHD_HTTP_SERVICE_UNAVAILABLE || code == MHD_HTTP_GATEWAY_TIMEOUT;
+        if (listener->replies[code] || alarming)
+            g_string_append_printf(out, "pgkeeper_http_responses_total{code=\"%d\"} %" PRId64 "\n",
+                                   code, listener->replies[code]);
+    }
+}
+
+/* `per_unit` of the histogram's amounts make one of the metric's unit. */
+static void put_histogram(GString *out, const char *name, const char *help,
+                          const struct histogram *histogram, double per_unit)
+{
+    put_heading(out, name, "histogram", help);
+    int64_t so_far = 0;
+    for (size_t i = 0; i < HISTOGRAM_BOUNDS; i++) {
+        so_far += histogram->counts[i];
+        g_string_append_printf(out, "pgkeeper_%s_bucket{le=\"%g\"} %" PRId64 "\n", name,
+                               (double)histogram->bounds[i] / per_unit, so_far);
+    }
+    g_string_append_printf(out, "pgkeeper_%s_bucket{le=\"+Inf\"} %" PRId64 "\n", name,
+                           histogram->count);
+    g_string_append_printf(out, "pgkeeper_%s_sum %.15g\n", name, (double)histogram->sum / per_unit);
+    g_string_append_printf(out, "pgkeeper_%s_count %" PRId64 "\n", name, histogram->count);
+}
+
+void serve_metrics(struct exchange *exchange)
+{
+    const struct listener *listener = exchange->listener;
+    struct overview overview = pipeline_overview(listener->pipeline);
+    const struct stats *stats = overview.stats;
+    GString *out = reply_buffer(exchange);
+    put_gauges(out, listener, &overview);
+    put_counters(out, stats);
+    put_requests(out, stats);
+    put_replies(out, listener);
+    put_histogram(out, "request_duration_seconds",
+                  "From arrival to answer, without the wait of a watch or a lock.",
+                  &stats->latency_us, US_PER_S);
+    put_histogram(out, "commit_duration_seconds", "The time PostgreSQL takes to commit a batch.",
+                  &stats->commit_us, US_PER_S);
+    put_histogram(out, "batch_transactions", "Transactions in a batch.", &stats->batch_txns, 1);
+    put_histogram(out, "snapshot_duration_seconds", "The time a snapshot takes.",
+                  &stats->snapshot_us, US_PER_S);
+    reply_buffered(exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8");
+}

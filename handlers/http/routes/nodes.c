@@ -1,0 +1,94 @@
+/* Reading nodes. */
+#include "handlers/http/output/render.h"
+#include "handlers/http/output/reply.h"
+#include "handlers/http/routes/paging.h"
+#include "handlers/http/routes/serve.h"
+
+static void render_raw(struct exchange *exchange, struct request *request)
+{
+    const struct result *result = &request->results[0];
+    GString *out = reply_buffer(exchange);
+    if (result->value)
+        wire_put_raw(out, result->value->bytes, result->value->size);
+    reply_buffered(exchange, MHD_HTTP_OK, "application/octet-stream");
+    reply_header(exchange, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    reply_etag(exchange, result->stat.mzxid);
+}
+
+static void render_child_stats(GString *out, const GArray *children)
+{
+    json_begin_array(out, "stats");
+    for (guint i = 0; i < children->len; i++) {
+        const struct listed_node *child = &g_array_index(children, struct listed_node, i);
+        if (child->path)
+            render_stat(out, NULL, &child->stat);
+        else
+            json_null(out, NULL);
+    }
+    json_end_array(out);
+}
+
+static void render_descendants(GString *out, const struct result *result)
+{
+    json_begin_array(out, "descendants");
+    for (guint i = 0; i < result->nodes->len; i++) {
+        const struct listed_node *node = &g_array_index(result->nodes, struct listed_node, i);
+        json_begin_object(out, NULL);
+        render_node(out, node->path, node->value, &node->stat);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    if (result->next)
+        json_text(out, "next", result->next);
+}
+
+static void render_read(struct exchange *exchange, struct request *request)
+{
+    const struct op *op = &request->ops[0];
+    const struct result *result = &request->results[0];
+    GString *out = reply_begin_json(exchange);
+    render_node(out, op->path, result->value, &result->stat);
+    if (op->type == OP_CHILDREN)
+        page_render_names(out, "children", result);
+    if (op->type == OP_CHILDREN && result->nodes)
+        render_child_stats(out, result->nodes);
+    if (op->type == OP_DESCENDANTS)
+        render_descendants(out, result);
+    reply_end_json(exchange, MHD_HTTP_OK);
+    reply_etag(exchange, result->stat.mzxid);
+}
+
+static void render_count(struct exchange *exchange, struct request *request)
+{
+    GString *out = reply_begin_json(exchange);
+    json_text(out, "path", request->ops[0].path);
+    json_int(out, "count", request->results[0].count);
+    reply_end_json(exchange, MHD_HTTP_OK);
+}
+
+static void list(struct exchange *exchange, enum op_type type, int32_t default_limit)
+{
+    struct request *request = exchange_new_request(exchange, type);
+    page_request(exchange, &request->ops[0], default_limit);
+    exchange_submit(exchange, request, render_read);
+}
+
+void serve_get_node(struct exchange *exchange)
+{
+    const struct options *options = &exchange->options;
+    unsigned listings = TAKES(CHILDREN) | TAKES(RECURSIVE);
+    if (!options_exclude(options, listings | TAKES(RAW) | TAKES(COUNT), &exchange->problem) ||
+        !options_depend(options, TAKES_PAGE, listings, &exchange->problem) ||
+        !options_depend(options, TAKES(STATS), TAKES(CHILDREN), &exchange->problem))
+        return;
+    if (option_on(options, OPTION_CHILDREN))
+        list(exchange, OP_CHILDREN, PAGE_NAMES_DEFAULT);
+    else if (option_on(options, OPTION_RECURSIVE))
+        list(exchange, OP_DESCENDANTS, PAGE_ITEMS_DEFAULT);
+    else if (option_on(options, OPTION_COUNT))
+        exchange_submit(exchange, exchange_new_request(exchange, OP_COUNT_DESCENDANTS),
+                        render_count);
+    else
+        exchange_submit(exchange, exchange_new_request(exchange, OP_GET),
+                        option_on(options, OPTION_RAW) ? render_raw : render_read);
+}

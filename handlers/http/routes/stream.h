@@ -1,0 +1,16 @@
+/* A watch as Server-Sent Events: one OP_WATCH after another. The next is submitted only when the
+ * socket has taken the last one's events, and those are written a slice at a time, so a client
+ * that stops reading holds one page of shared transactions and a small buffer. */
+#pragma once
+
+#include "handlers/http/exchange.h"
+
+#define EVENT_STREAM_TYPE "text/event-stream"
+
+/* Submits `first`, an OP_WATCH that does not wait, and replies with a stream if it succeeds. */
+void stream_open(struct exchange *exchange, struct request *first);
+
+/* Replies with a stream that tells the exchange's problem, if that is how it must be told. */
+bool stream_takes_problem(struct exchange *exchange);
+
+void stream_free(struct stream *stream);

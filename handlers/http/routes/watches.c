@@ -1,0 +1,85 @@
+/* Watches and history. */
+#include "handlers/http/output/render.h"
+#include "handlers/http/output/reply.h"
+#include "handlers/http/routes/paging.h"
+#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/stream.h"
+
+enum { WATCH_WAIT_MS_DEFAULT = 30 * 1000 };
+
+static struct request *new_scan(struct exchange *exchange, enum op_type type, enum option cursor)
+{
+    const struct options *options = &exchange->options;
+    struct request *request = exchange_new_request(exchange, type);
+    struct op *op = &request->ops[0];
+    page_request(exchange, op, PAGE_ITEMS_DEFAULT);
+    op->zxid = option_number(options, cursor, ZXID_NOW);
+    op->scope = option_on(options, OPTION_RECURSIVE)  ? SCOPE_SUBTREE
+                : option_on(options, OPTION_CHILDREN) ? SCOPE_CHILDREN
+                                                      : SCOPE_NODE;
+    return request;
+}
+
+static void render_watch(struct exchange *exchange, struct request *request)
+{
+    GString *out = reply_begin_json(exchange);
+    json_int(out, "zxid", request->results[0].zxid);
+    render_events(out, request->results[0].events, false);
+    reply_end_json(exchange, MHD_HTTP_OK);
+}
+
+static bool wants_stream(struct span accept)
+{
+    while (accept.size) {
+        struct span range = span_split(&accept, ',');
+        if (span_is_any_case(span_trim(span_split(&range, ';')), EVENT_STREAM_TYPE))
+            return true;
+    }
+    return false;
+}
+
+/* It outranks `after`, because a browser reconnects with the URL that it first used. */
+static bool read_last_event_id(struct exchange *exchange)
+{
+    struct span text = exchange->headers.values[HEADER_LAST_EVENT_ID];
+    int64_t zxid;
+    if (!text.size)
+        return true;
+    if (!parse_natural(text, &zxid))
+        return problem_set(&exchange->problem, STATUS_BAD_REQUEST, "Last-Event-ID must be a zxid");
+    options_set_number(&exchange->options, OPTION_AFTER_ZXID, zxid);
+    return true;
+}
+
+void serve_watch(struct exchange *exchange)
+{
+    const struct options *options = &exchange->options;
+    if (!options_exclude(options, TAKES(CHILDREN) | TAKES(RECURSIVE), &exchange->problem) ||
+        !read_last_event_id(exchange))
+        return;
+    struct request *request = new_scan(exchange, OP_WATCH, OPTION_AFTER_ZXID);
+    if (wants_stream(exchange->headers.values[HEADER_ACCEPT])) {
+        stream_open(exchange, request);
+        return;
+    }
+    int64_t wait_ms = option_number(options, OPTION_WAIT_MS, WATCH_WAIT_MS_DEFAULT);
+    request->ops[0].wait_ms = (int32_t)wait_ms;
+    exchange->waits_long = wait_ms > 0;
+    exchange_submit(exchange, request, render_watch);
+}
+
+static void render_history(struct exchange *exchange, struct request *request)
+{
+    const struct result *result = &request->results[0];
+    GString *out = reply_begin_json(exchange);
+    render_events(out, result->events, true);
+    json_int(out, "oldest_zxid", result->oldest_zxid);
+    if (result->more)
+        json_int(out, "next", result->zxid);
+    reply_end_json(exchange, MHD_HTTP_OK);
+}
+
+void serve_history(struct exchange *exchange)
+{
+    exchange_submit(exchange, new_scan(exchange, OP_HISTORY, OPTION_BEFORE), render_history);
+}

@@ -1,0 +1,107 @@
+/* Writing nodes, one or many at a time. */
+#include "handlers/http/admission.h"
+#include "handlers/http/input/bodies.h"
+#include "handlers/http/output/render.h"
+#include "handlers/http/output/reply.h"
+#include "handlers/http/routes/idempotency.h"
+#include "handlers/http/routes/serve.h"
+
+static void render_result(GString *out, const struct op *op, const struct result *result)
+{
+    json_text(out, "path", result->path ? result->path : op->path);
+    if (op->type == OP_GET)
+        json_value(out, result->value);
+    if (op->type == OP_DELETE)
+        json_int(out, "deleted", result->count);
+    else if (!op->absent)
+        render_stat_and_kind(out, &result->stat);
+}
+
+static void render_write(struct exchange *exchange, struct request *request)
+{
+    const struct op *op = &request->ops[0];
+    const struct result *result = &request->results[0];
+    render_result(reply_begin_json(exchange), op, result);
+    reply_end_json(exchange, result->created ? MHD_HTTP_CREATED : MHD_HTTP_OK);
+    if (op->type != OP_DELETE)
+        reply_etag(exchange, result->stat.mzxid);
+    if (result->created) {
+        g_autoptr(GString) location = g_string_new("/v1/nodes");
+        g_string_append_uri_escaped(location, result->path, "/", FALSE);
+        reply_header(exchange, MHD_HTTP_HEADER_LOCATION, location->str);
+    }
+}
+
+static void write_node(struct exchange *exchange, enum op_type type)
+{
+    struct request *request = exchange_new_request(exchange, type);
+    struct span body = exchange_body(exchange);
+    if (type != OP_DELETE)
+        request->ops[0].value = value_new(body.data, body.size);
+    if (options_apply(&exchange->options, &request->ops[0], &exchange->problem) &&
+        idempotency_attach(exchange, request))
+        exchange_submit(exchange, request, render_write);
+    else
+        request_free(request);
+}
+
+void serve_create_node(struct exchange *exchange)
+{
+    write_node(exchange, OP_CREATE);
+}
+
+void serve_put_node(struct exchange *exchange)
+{
+    /* "If-Match: *" asks only that the node exist. */
+    if (!span_is(exchange->headers.values[HEADER_IF_MATCH], "*"))
+        write_node(exchange, OP_PUT);
+    else if (!option_on(&exchange->options, OPTION_EPHEMERAL))
+        write_node(exchange, OP_SET);
+    else
+        problem_set(&exchange->problem, STATUS_BAD_REQUEST,
+                    "\"If-Match: *\" and \"ephemeral\" cannot be combined");
+}
+
+void serve_delete_node(struct exchange *exchange)
+{
+    write_node(exchange, OP_DELETE);
+}
+
+static void render_multi(struct exchange *exchange, struct request *request)
+{
+    GString *out = reply_begin_json(exchange);
+    json_begin_array(out, "results");
+    for (size_t i = 0; i < request->op_count; i++) {
+        const struct op *op = &request->ops[i];
+        json_begin_object(out, NULL);
+        json_text(out, "op", multi_op_name(op->type));
+        render_result(out, op, &request->results[i]);
+        if (op->type == OP_PUT)
+            json_bool(out, "created", request->results[i].created);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    reply_end_json(exchange, MHD_HTTP_OK);
+}
+
+static bool gets_values(const struct request *request)
+{
+    for (size_t i = 0; i < request->op_count; i++) {
+        if (request->ops[i].type == OP_GET)
+            return true;
+    }
+    return false;
+}
+
+void serve_multi(struct exchange *exchange)
+{
+    struct request *request = body_read_multi(exchange_body(exchange), &exchange->problem);
+    if (!request)
+        return;
+    /* Its reply cannot be refused afterwards, so there must be room beforehand. */
+    if ((!gets_values(request) || admit_buffer(exchange, TXN_BYTES_MAX)) &&
+        idempotency_attach(exchange, request))
+        exchange_submit(exchange, request, render_multi);
+    else
+        request_free(request);
+}
