@@ -34,7 +34,8 @@ struct client {
     unsigned references;
     bool disconnected;
     GList link;
-    int64_t attachment;
+    int64_t attached_session_id, attachment;
+    int64_t vouched_until_ms; /* On a follower: its session is known to live well past this. */
     GHashTable *watches;
     size_t watch_bytes;
     uint64_t last_notice;

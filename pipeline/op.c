@@ -94,6 +94,7 @@ GArray *events_new(void)
 void result_encode(GString *out, const struct result *result)
 {
     wire_put_u8(out, result->created);
+    wire_put_u8(out, result->queued);
     wire_put_text(out, result->path);
     node_stat_encode(out, &result->stat);
     value_encode(out, result->value);
@@ -106,6 +107,7 @@ void result_decode(struct wire_reader *in, struct result *result)
 {
     result_clear(result);
     result->created = wire_get_u8(in);
+    result->queued = wire_get_u8(in);
     result->path = wire_get_text(in);
     result->stat = node_stat_decode(in);
     result->value = value_decode(in);

@@ -28,7 +28,8 @@ enum op_type {
     OP_GET,
     /* path, watch -> stat */
     OP_EXISTS,
-    /* path, watch, after, limit -> stat, value, names, more */
+    /* path, watch, after, limit -> stat, value, names, more. `with_stats` adds nodes, one for each
+     * name, with only a stat; it is all zero if the child may not be read. */
     OP_CHILDREN,
     /* path, after, limit -> stat, value, nodes, next */
     OP_DESCENDANTS,
@@ -102,7 +103,7 @@ struct op {
     struct acl *acl; /* NULL on a create takes the parent's. */
     int64_t ttl_ms;
     int64_t if_version, if_mzxid; /* The conditions. They start as CONDITION_NONE. */
-    bool sequential, parents, recursive, absent, give_up;
+    bool sequential, parents, recursive, absent, give_up, with_stats;
     unsigned watch; /* enum watch_kind. On a read, any bit asks for the watch that fits it. */
     enum scope scope;
     int32_t limit; /* 0 is no limit, in number or in bytes. */
@@ -129,6 +130,7 @@ struct event {
 struct result {
     enum status status; /* Of this op alone; meaningful in a SHAPE_READS request. */
     bool created, more;
+    bool queued; /* A lock's place is not the first. Handlers never see this set. */
     char *path;
     struct node_stat stat;
     struct value *value;

@@ -55,12 +55,14 @@ struct request {
     struct request *next;
     struct txn *txn;
     int64_t arrived_us;
-    size_t bytes;   /* What it counts toward the limit on waiting writes. */
-    bool held;      /* Prep's answer rests on writes that are not yet committed. */
-    bool forwarded; /* It came from a follower, which does any waiting itself. */
-    bool internal;  /* The server's own: not counted, not throttled, and renews no session. */
-    bool cleared;   /* On a follower: only earlier requests of its client hold it back. */
-    void *parked;   /* What it waits in, if it is a watch or a lock. */
+    size_t bytes;         /* What it counts toward the limit on waiting writes. */
+    bool held;            /* Prep's answer rests on writes that are not yet committed. */
+    bool forwarded;       /* It came from a follower, which does any waiting itself. */
+    bool internal;        /* The server's own: not counted, not throttled, and renews no session. */
+    bool cleared;         /* On a follower: only earlier requests of its client hold it back. */
+    bool abandoned;       /* Nobody waits for the answer any more. */
+    int64_t barrier_zxid; /* On a follower: what it must apply before it answers. */
+    void *parked;         /* What it waits in, if it is a watch or a lock. */
 
     size_t op_count;
     struct result *results; /* One for each op. */

@@ -89,3 +89,8 @@ static inline bool change_is_to_node(const struct change *change)
 {
     return change->type <= CHANGE_DELETE;
 }
+
+static inline bool change_alters_parent(const struct change *change)
+{
+    return change->type == CHANGE_CREATE || change->type == CHANGE_DELETE;
+}

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <gnutls/crypto.h>
+#include <string.h>
 
 void secret_random(void *bytes, size_t size)
 {
@@ -28,4 +29,16 @@ struct digest secret_digest(const void *bytes, size_t size)
 bool secret_equal(const void *a, const void *b, size_t size)
 {
     return gnutls_memcmp(a, b, size) == 0;
+}
+
+unsigned digest_hash(const void *digest)
+{
+    unsigned hash;
+    memcpy(&hash, digest, sizeof hash);
+    return hash;
+}
+
+int digest_equal(const void *a, const void *b)
+{
+    return secret_equal(a, b, DIGEST_BYTES);
 }

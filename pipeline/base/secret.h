@@ -21,3 +21,7 @@ struct digest secret_digest(const void *bytes, size_t size);
 
 /* Takes the same time wherever the two differ. */
 bool secret_equal(const void *a, const void *b, size_t size);
+
+/* For a GHashTable whose keys point to digests. */
+unsigned digest_hash(const void *digest);
+int digest_equal(const void *a, const void *b);

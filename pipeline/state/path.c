@@ -61,6 +61,14 @@ char *path_join(const char *parent, const char *name)
     return g_strconcat(path_is_root(parent) ? "" : parent, "/", name, NULL);
 }
 
+bool path_climb(char *path)
+{
+    if (path_is_root(path))
+        return false;
+    path[path_parent_length(path)] = '\0';
+    return true;
+}
+
 bool path_is_root(const char *path)
 {
     return path[0] == '/' && path[1] == '\0';

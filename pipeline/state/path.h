@@ -20,5 +20,8 @@ size_t path_parent_length(const char *path);
 char *path_parent(const char *path);
 char *path_join(const char *parent, const char *name);
 
+/* Cuts a valid path down to its parent's. Fails on the root. */
+bool path_climb(char *path);
+
 bool path_is_root(const char *path);
 bool path_in_scope(const char *path, const char *base, enum scope scope);

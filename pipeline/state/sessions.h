@@ -22,8 +22,6 @@ struct session {
     int64_t expires_ms;    /* In session time. */
     struct deadline check; /* Never after `expires_ms`, so a renewal need not move it. */
     int64_t attachment;    /* The one connection that may use it, if it is bound to one. */
-    /* On a follower: */
-    int64_t vouched_until_ms;
 };
 
 struct sessions {

@@ -1,0 +1,222 @@
+#include "pipeline/state/outstanding.h"
+
+#include "pipeline/state/path.h"
+
+/* What is outstanding at one path. It lives while an entry refers to it. */
+struct pending_path {
+    struct entry *newest;
+    GQueue creates; /* Of children. */
+    char path[];
+};
+
+/* A node as one transaction leaves it, or, without a place, a session's close. */
+struct entry {
+    int64_t zxid;
+    GList link;
+
+    struct pending_path *place;
+    struct entry *replaced; /* Valid only for an undo, before which nothing is retired. */
+    bool exists;
+    struct node_content content;
+
+    struct pending_path *parent; /* Set for a create. */
+    GList parent_link;
+
+    struct pending_session *owner;
+    GList owner_link;
+    size_t owner_bytes;
+};
+
+void outstanding_init(struct outstanding *outstanding)
+{
+    *outstanding = (struct outstanding){
+        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .by_session = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+    };
+    receipts_init(&outstanding->receipts);
+}
+
+void outstanding_clear(struct outstanding *outstanding)
+{
+    outstanding_retire(outstanding, INT64_MAX);
+    g_hash_table_unref(outstanding->by_path);
+    g_hash_table_unref(outstanding->by_session);
+    receipts_clear(&outstanding->receipts);
+}
+
+const struct node_content *outstanding_find(const struct outstanding *outstanding,
+                                            const struct tree *tree, const char *path)
+{
+    const struct pending_path *place = g_hash_table_lookup(outstanding->by_path, path);
+    if (place && place->newest)
+        return place->newest->exists ? &place->newest->content : NULL;
+    const struct node *node = tree_find(tree, path);
+    return node ? &node->content : NULL;
+}
+
+const struct pending_session *outstanding_session(const struct outstanding *outstanding, int64_t id)
+{
+    static const struct pending_session nothing;
+    const struct pending_session *session = g_hash_table_lookup(outstanding->by_session, &id);
+    return session ? session : &nothing;
+}
+
+static void list_paths(const GQueue *entries, GPtrArray *paths)
+{
+    for (const GList *link = entries->head; link; link = link->next) {
+        const struct entry *entry = link->data;
+        if (entry->place)
+            g_ptr_array_add(paths, g_strdup(entry->place->path));
+    }
+}
+
+void outstanding_list_children(const struct outstanding *outstanding, const char *parent,
+                               GPtrArray *paths)
+{
+    const struct pending_path *place = g_hash_table_lookup(outstanding->by_path, parent);
+    if (place)
+        list_paths(&place->creates, paths);
+}
+
+void outstanding_list_ephemerals(const struct outstanding *outstanding, int64_t session_id,
+                                 GPtrArray *paths)
+{
+    list_paths(&outstanding_session(outstanding, session_id)->entries, paths);
+}
+
+static struct pending_path *place_at(struct outstanding *outstanding, const char *path)
+{
+    struct pending_path *place = g_hash_table_lookup(outstanding->by_path, path);
+    if (!place) {
+        size_t size = strlen(path) + 1;
+        place = g_malloc(sizeof *place + size);
+        *place = (struct pending_path){0};
+        g_hash_table_insert(outstanding->by_path, memcpy(place->path, path, size), place);
+    }
+    return place;
+}
+
+static struct entry *push(struct outstanding *outstanding, int64_t zxid, struct pending_path *place)
+{
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){.zxid = zxid,
+                            .place = place,
+                            .link.data = entry,
+                            .parent_link.data = entry,
+                            .owner_link.data = entry};
+    g_queue_push_tail_link(&outstanding->entries, &entry->link);
+    if (place) {
+        entry->replaced = place->newest;
+        place->newest = entry;
+    }
+    return entry;
+}
+
+static void give_to_session(struct outstanding *outstanding, struct entry *entry, int64_t id)
+{
+    entry->owner = g_hash_table_lookup(outstanding->by_session, &id);
+    if (!entry->owner) {
+        entry->owner = g_new0(struct pending_session, 1);
+        entry->owner->id = id;
+        g_hash_table_insert(outstanding->by_session, &entry->owner->id, entry->owner);
+    }
+    g_queue_push_tail_link(&entry->owner->entries, &entry->owner_link);
+    entry->owner->ephemerals += entry->parent != NULL;
+    entry->owner->ephemeral_bytes += entry->owner_bytes;
+}
+
+static struct pending_path *change_parent(struct outstanding *outstanding, const struct tree *tree,
+                                          int64_t zxid, const struct change *change)
+{
+    g_autofree char *path = path_parent(change->node.path);
+    struct pending_path *place = place_at(outstanding, path);
+    struct entry *entry = place->newest;
+    if (!entry || entry->zxid != zxid) {
+        const struct node_content *old = entry ? &entry->content : &tree_find(tree, path)->content;
+        entry = push(outstanding, zxid, place);
+        entry->exists = true;
+        entry->content = (struct node_content){old->stat, value_ref(old->value), acl_ref(old->acl)};
+    }
+    node_stat_count_child(&entry->content.stat, zxid, change);
+    return place;
+}
+
+static void change_node(struct outstanding *outstanding, const struct tree *tree, int64_t zxid,
+                        const struct change *change)
+{
+    const struct node_change *node = &change->node;
+    struct pending_path *parent =
+        change_alters_parent(change) ? change_parent(outstanding, tree, zxid, change) : NULL;
+    struct entry *entry = push(outstanding, zxid, place_at(outstanding, node->path));
+    if (change->type == CHANGE_DELETE)
+        return;
+    entry->exists = true;
+    node_content_set(&entry->content, node);
+    if (change->type == CHANGE_CREATE) {
+        entry->parent = parent;
+        g_queue_push_tail_link(&parent->creates, &entry->parent_link);
+    }
+    if (node->stat.kind == NODE_EPHEMERAL && change->type != CHANGE_SET) {
+        entry->owner_bytes = change_overhead_bytes(node->path, node->acl);
+        give_to_session(outstanding, entry, node->stat.lifetime);
+    }
+}
+
+void outstanding_add(struct outstanding *outstanding, const struct tree *tree,
+                     const struct txn *txn, const struct change *change)
+{
+    if (change_is_to_node(change)) {
+        change_node(outstanding, tree, txn->zxid, change);
+    } else if (change->type == CHANGE_SESSION_CLOSE) {
+        struct entry *entry = push(outstanding, txn->zxid, NULL);
+        give_to_session(outstanding, entry, change->session.id);
+        entry->owner->closing = true;
+    } else if (change->type == CHANGE_RECEIPT) {
+        receipts_add(&outstanding->receipts, &change->receipt, txn->zxid, txn->time_ms);
+    }
+}
+
+static void release_place(struct outstanding *outstanding, struct pending_path *place)
+{
+    if (!place->newest && place->creates.length == 0)
+        g_hash_table_remove(outstanding->by_path, place->path);
+}
+
+static void drop(struct outstanding *outstanding, struct entry *entry, struct entry *successor)
+{
+    g_queue_unlink(&outstanding->entries, &entry->link);
+    if (entry->place && entry->place->newest == entry) {
+        entry->place->newest = successor;
+        release_place(outstanding, entry->place);
+    }
+    if (entry->parent) {
+        g_queue_unlink(&entry->parent->creates, &entry->parent_link);
+        release_place(outstanding, entry->parent);
+    }
+    if (entry->owner) {
+        entry->owner->ephemerals -= entry->parent != NULL;
+        entry->owner->ephemeral_bytes -= entry->owner_bytes;
+        g_queue_unlink(&entry->owner->entries, &entry->owner_link);
+        if (entry->owner->entries.length == 0)
+            g_hash_table_remove(outstanding->by_session, &entry->owner->id);
+    }
+    node_content_clear(&entry->content);
+    g_free(entry);
+}
+
+void outstanding_undo(struct outstanding *outstanding, int64_t zxid)
+{
+    struct entry *entry;
+    while ((entry = g_queue_peek_tail(&outstanding->entries)) && entry->zxid == zxid)
+        drop(outstanding, entry, entry->replaced);
+}
+
+void outstanding_retire(struct outstanding *outstanding, int64_t zxid)
+{
+    struct entry *entry;
+    while ((entry = g_queue_peek_head(&outstanding->entries)) && entry->zxid <= zxid)
+        drop(outstanding, entry, NULL);
+    const struct receipt *receipt;
+    while ((receipt = receipts_oldest(&outstanding->receipts)) && receipt->zxid <= zxid)
+        receipts_drop_oldest(&outstanding->receipts);
+}

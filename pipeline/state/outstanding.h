@@ -1,0 +1,48 @@
+/* The changes that prep has numbered and final has not yet applied. Laid over the state, they
+ * give the view against which the next write is checked. */
+#pragma once
+
+#include "pipeline/state/state.h"
+
+/* What is outstanding for one session. */
+struct pending_session {
+    int64_t id;
+    bool closing;
+    GQueue entries;                     /* For its ephemeral nodes, and its close. */
+    size_t ephemerals, ephemeral_bytes; /* At most this much is added to what it has. */
+};
+
+struct outstanding {
+    GQueue entries; /* In the order of their zxids. */
+    GHashTable *by_path;
+    GHashTable *by_session;
+    struct receipts receipts;
+};
+
+void outstanding_init(struct outstanding *outstanding);
+void outstanding_clear(struct outstanding *outstanding);
+
+/* The node as it will be, or NULL. Valid until the next change is added. */
+const struct node_content *outstanding_find(const struct outstanding *outstanding,
+                                            const struct tree *tree, const char *path);
+
+/* Never NULL: all zero if nothing is outstanding for it. */
+const struct pending_session *outstanding_session(const struct outstanding *outstanding,
+                                                  int64_t id);
+
+/* These add to `paths` copies of those that have outstanding creates below one parent, or
+ * outstanding changes as a session's ephemerals. Some may repeat, or have been deleted since. */
+void outstanding_list_children(const struct outstanding *outstanding, const char *parent,
+                               GPtrArray *paths);
+void outstanding_list_ephemerals(const struct outstanding *outstanding, int64_t session_id,
+                                 GPtrArray *paths);
+
+/* The change must fit the view. A receipt must be its transaction's last. */
+void outstanding_add(struct outstanding *outstanding, const struct tree *tree,
+                     const struct txn *txn, const struct change *change);
+
+/* Forgets the changes to nodes of the newest transaction, which was refused half way. */
+void outstanding_undo(struct outstanding *outstanding, int64_t zxid);
+
+/* Forgets all up to `zxid`, now that the state holds them. INT64_MAX drops everything. */
+void outstanding_retire(struct outstanding *outstanding, int64_t zxid);

@@ -1,0 +1,139 @@
+#include "pipeline/state/state.h"
+
+#include "pipeline/state/path.h"
+
+/* A lock's container is often empty between two holders, and need not be made anew each time. */
+enum { CONTAINER_GRACE_MS = 250 };
+
+struct state *state_new(void)
+{
+    struct state *state = g_new0(struct state, 1);
+    tree_init(&state->tree);
+    sessions_init(&state->sessions);
+    receipts_init(&state->receipts);
+    reapables_init(&state->reapables);
+    state->lock_queues = lock_queues_new();
+    return state;
+}
+
+void state_free(struct state *state)
+{
+    if (!state)
+        return;
+    tree_clear(&state->tree);
+    sessions_clear(&state->sessions);
+    receipts_clear(&state->receipts);
+    reapables_clear(&state->reapables);
+    g_tree_unref(state->lock_queues);
+    committed_log_clear(&state->recent);
+    g_free(state);
+}
+
+static bool is_reaped(const struct node_stat *stat)
+{
+    return stat->kind == NODE_CONTAINER || stat->kind == NODE_TTL;
+}
+
+static void schedule_reaping(struct state *state, const char *path, const struct node_stat *stat,
+                             int64_t now_ms)
+{
+    int64_t due_ms = node_stat_reap_time_ms(stat);
+    reapables_schedule(&state->reapables, path, due_ms ? due_ms : now_ms + CONTAINER_GRACE_MS);
+}
+
+static bool index_node(struct state *state, const char *path, const struct node_stat *stat,
+                       const struct acl *acl)
+{
+    if (stat->kind == NODE_EPHEMERAL) {
+        struct session *owner = sessions_find(&state->sessions, stat->lifetime);
+        if (!owner)
+            return false;
+        g_hash_table_add(owner->ephemerals, g_strdup(path));
+        owner->ephemeral_bytes += change_overhead_bytes(path, acl);
+        state->ephemerals++;
+    }
+    lock_queues_add(state->lock_queues, path, node_stat_owner(stat));
+    return true;
+}
+
+static void unindex_node(struct state *state, const char *path, const struct node_content *node)
+{
+    if (node->stat.kind == NODE_EPHEMERAL) {
+        struct session *owner = sessions_find(&state->sessions, node->stat.lifetime);
+        g_hash_table_remove(owner->ephemerals, path);
+        owner->ephemeral_bytes -= change_overhead_bytes(path, node->acl);
+        state->ephemerals--;
+    }
+    lock_queues_remove(state->lock_queues, path);
+    if (is_reaped(&node->stat))
+        reapables_schedule(&state->reapables, path, INT64_MAX);
+}
+
+bool state_restore_node(struct state *state, const struct node_change *stored)
+{
+    tree_restore(&state->tree, stored);
+    /* Its children are not counted yet, so this may be early. The reaper looks again. */
+    if (is_reaped(&stored->stat))
+        schedule_reaping(state, stored->path, &stored->stat, 0);
+    return index_node(state, stored->path, &stored->stat, stored->acl);
+}
+
+/* Returns as tree_apply() does. */
+static const struct node *apply_to_node(struct state *state, const struct txn *txn,
+                                        const struct change *change)
+{
+    const struct node_change *node = &change->node;
+    if (change->type == CHANGE_DELETE || change->type == CHANGE_SET_ACL) {
+        const struct node *old = tree_find(&state->tree, node->path);
+        if (!old)
+            return NULL;
+        unindex_node(state, node->path, &old->content);
+    }
+    const struct node *changed = tree_apply(&state->tree, txn->zxid, change);
+    if (!changed)
+        return NULL;
+    if (change->type == CHANGE_DELETE) {
+        if (is_reaped(&changed->content.stat) && !changed->children) {
+            g_autofree char *parent = path_parent(node->path);
+            schedule_reaping(state, parent, &changed->content.stat, txn->time_ms);
+        }
+        return changed;
+    }
+    if (is_reaped(&node->stat))
+        schedule_reaping(state, node->path, &node->stat, txn->time_ms);
+    bool indexed =
+        change->type == CHANGE_SET || index_node(state, node->path, &node->stat, node->acl);
+    return indexed ? changed : NULL;
+}
+
+static bool apply_to_rest(struct state *state, const struct txn *txn, const struct change *change)
+{
+    if (change->type == CHANGE_SESSION_OPEN) {
+        sessions_open(&state->sessions, &change->session);
+    } else if (change->type == CHANGE_SESSION_CLOSE) {
+        const struct session *session = sessions_find(&state->sessions, change->session.id);
+        if (!session || g_hash_table_size(session->ephemerals) > 0)
+            return false;
+        sessions_close(&state->sessions, change->session.id);
+    } else if (change->type == CHANGE_RECEIPT) {
+        receipts_add(&state->receipts, &change->receipt, txn->zxid, txn->time_ms);
+    }
+    return true;
+}
+
+bool state_apply(struct state *state, struct txn *txn, change_observer *observer, void *context)
+{
+    if (txn->zxid != state->zxid + 1)
+        return false;
+    for (const struct change *change = txn->changes; change < txn->changes + txn->count; change++) {
+        const struct node *changed = NULL;
+        if (change_is_to_node(change) ? !(changed = apply_to_node(state, txn, change))
+                                      : !apply_to_rest(state, txn, change))
+            return false;
+        if (observer)
+            observer(context, txn, change, change_alters_parent(change) ? changed : NULL);
+    }
+    state->zxid = txn->zxid;
+    committed_log_append(&state->recent, txn);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* All that the committed transactions add up to: the tree, the sessions, the receipts, and the
+ * indexes derived from them. Any thread may build one, and then hand it to the pipeline. */
+#pragma once
+
+#include "pipeline/state/committed_log.h"
+#include "pipeline/state/lock_queues.h"
+#include "pipeline/state/reapables.h"
+#include "pipeline/state/receipts.h"
+#include "pipeline/state/sessions.h"
+#include "pipeline/state/tree.h"
+
+struct state {
+    int64_t zxid;
+    struct tree tree;
+    struct sessions sessions;
+    struct receipts receipts;
+    int64_t ephemerals;
+    GTree *lock_queues;
+    struct reapables reapables;
+    struct committed_log recent;
+};
+
+/* The state at zxid 0. */
+struct state *state_new(void);
+void state_free(struct state *state);
+
+/* Adds a node from a snapshot: see tree_restore(). Sessions come first, and an ephemeral node
+ * without one fails. */
+bool state_restore_node(struct state *state, const struct node_change *stored);
+
+/* Told of each change just after it is applied. `parent` is set for a create or a delete. */
+typedef void change_observer(void *context, const struct txn *txn, const struct change *change,
+                             const struct node *parent);
+
+/* Fails if the transaction does not continue this state, which is then good only for freeing.
+ * `observer` may be NULL. */
+G_GNUC_WARN_UNUSED_RESULT bool state_apply(struct state *state, struct txn *txn,
+                                           change_observer *observer, void *context);

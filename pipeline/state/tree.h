@@ -1,0 +1,52 @@
+/* The nodes. A node holds only its own name, and a path is found by walking down from the root,
+ * which keeps a million nodes small and needs no table that would stall everyone to grow. */
+#pragma once
+
+#include "pipeline/state/children.h"
+#include "pipeline/txn.h"
+
+/* Owns a reference to the value and the ACL. */
+struct node_content {
+    struct node_stat stat;
+    struct value *value;
+    struct acl *acl;
+};
+
+struct node {
+    struct node_content content;
+    struct children *children;
+    char name[];
+};
+
+struct tree {
+    struct node *root;
+    int64_t data_bytes; /* Of all paths and values. */
+};
+
+/* Makes the root and ZooKeeper's three nodes below it. */
+void tree_init(struct tree *tree);
+void tree_clear(struct tree *tree);
+
+/* Whether it is one of those four, which cannot be deleted. */
+bool tree_is_built_in(const char *path);
+
+/* Any text may be looked up. The second takes the first `length` bytes as the path. */
+const struct node *tree_find(const struct tree *tree, const char *path);
+const struct node *tree_find_prefix(const struct tree *tree, const char *path, size_t length);
+
+int64_t node_descendants(const struct node *node);
+
+/* Applies a change to a node. Returns the parent that a create or delete has changed, or else
+ * the node. NULL means that the change does not fit this tree, which is then unchanged. */
+const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct change *change);
+
+/* Adds a node from a snapshot, in any order. The tree is unusable until tree_finish_restore(),
+ * which derives the counts, and fails if some node's parent never came. */
+void tree_restore(struct tree *tree, const struct node_change *stored);
+bool tree_finish_restore(struct tree *tree);
+
+void node_content_set(struct node_content *content, const struct node_change *change);
+void node_content_clear(struct node_content *content);
+
+/* What the create or delete of a child does to its parent. */
+void node_stat_count_child(struct node_stat *parent, int64_t zxid, const struct change *change);
