@@ -11,6 +11,10 @@ enum notice_type {
     NOTICE_CHILDREN_CHANGED = 4,
 };
 
+struct request_queue {
+    struct request *head, *tail;
+};
+
 struct client {
     /* The handler sets these, if it uses ZooKeeper's watches or attaches a session. The
      * callbacks run inside the pipeline, so they must not call it: they note what to do. */
@@ -39,7 +43,7 @@ struct client {
     GHashTable *watches;
     size_t watch_bytes;
     uint64_t last_notice;
-    struct request *line_head, *line_tail; /* On a follower: its requests, in order. */
+    struct request_queue line; /* On a follower: its requests, in order. */
 };
 
 struct client *client_ref(struct client *client);

@@ -75,3 +75,9 @@ enum status request_fail(struct request *request, enum status status, const char
     request->status = status;
     return status;
 }
+
+enum status request_fail_expired(struct request *request)
+{
+    return request_fail(request, STATUS_SESSION_EXPIRED, NULL,
+                        "the session has ended, or its token is not known");
+}

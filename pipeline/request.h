@@ -54,7 +54,7 @@ struct request {
     /* The pipeline's own. */
     struct request *next;
     struct txn *txn;
-    int64_t arrived_us;
+    struct instant arrived;
     size_t bytes;         /* What it counts toward the limit on waiting writes. */
     bool held;            /* Prep's answer rests on writes that are not yet committed. */
     bool forwarded;       /* It came from a follower, which does any waiting itself. */
@@ -77,6 +77,11 @@ struct request *request_new_multi(enum request_shape shape, size_t op_count);
 
 void request_free(struct request *request);
 
+static inline bool request_is(const struct request *request, enum op_type type)
+{
+    return request->shape == SHAPE_SINGLE && request->ops[0].type == type;
+}
+
 bool request_is_write(const struct request *request);
 
 /* Where `struct stats` counts it. */
@@ -84,6 +89,9 @@ size_t request_stats_row(const struct request *request);
 
 /* Such as "create" or "multi". The string is static. */
 const char *request_name(const struct request *request);
+
+/* Fails it because its session is closed, or was never known. */
+enum status request_fail_expired(struct request *request);
 
 /* Sets the answer to a failure about `path` (or NULL), and returns `status`. */
 enum status request_fail(struct request *request, enum status status, const char *path,

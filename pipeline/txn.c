@@ -21,7 +21,7 @@ size_t change_overhead_bytes(const char *path, const struct acl *acl)
     return CHANGE_BYTES_FIXED + strlen(path) + acl->text_size;
 }
 
-static size_t change_bytes(const struct change *change)
+size_t change_bytes(const struct change *change)
 {
     if (change_is_to_node(change))
         return change_overhead_bytes(change->node.path, change->node.acl) +

@@ -82,7 +82,8 @@ void txn_unref(struct txn *txn);
 /* An empty array that owns a reference to each transaction added to it. */
 GPtrArray *txn_array_new(void);
 
-/* What a change to a node adds to a transaction's bytes, apart from the value. */
+/* What a change adds to the bytes of a transaction; and the same for a node, without its value. */
+size_t change_bytes(const struct change *change);
 size_t change_overhead_bytes(const char *path, const struct acl *acl);
 
 static inline bool change_is_to_node(const struct change *change)

@@ -61,27 +61,24 @@ const struct pending_session *outstanding_session(const struct outstanding *outs
     return session ? session : &nothing;
 }
 
-static void list_paths(const GQueue *entries, GPtrArray *paths)
-{
-    for (const GList *link = entries->head; link; link = link->next) {
-        const struct entry *entry = link->data;
-        if (entry->place)
-            g_ptr_array_add(paths, g_strdup(entry->place->path));
-    }
-}
-
-void outstanding_list_children(const struct outstanding *outstanding, const char *parent,
-                               GPtrArray *paths)
+struct pending_cursor outstanding_children(const struct outstanding *outstanding, const char *parent)
 {
     const struct pending_path *place = g_hash_table_lookup(outstanding->by_path, parent);
-    if (place)
-        list_paths(&place->creates, paths);
+    return (struct pending_cursor){place ? place->creates.head : NULL};
 }
 
-void outstanding_list_ephemerals(const struct outstanding *outstanding, int64_t session_id,
-                                 GPtrArray *paths)
+struct pending_cursor outstanding_ephemerals(const struct outstanding *outstanding, int64_t session_id)
 {
-    list_paths(&outstanding_session(outstanding, session_id)->entries, paths);
+    return (struct pending_cursor){outstanding_session(outstanding, session_id)->entries.head};
+}
+
+const char *pending_cursor_next(struct pending_cursor *cursor)
+{
+    const struct entry *entry = cursor->link ? cursor->link->data : NULL;
+    if (!entry || !entry->place) /* A session's close is its last entry. */
+        return NULL;
+    cursor->link = cursor->link->next;
+    return entry->place->path;
 }
 
 static struct pending_path *place_at(struct outstanding *outstanding, const char *path)

@@ -30,12 +30,17 @@ const struct node_content *outstanding_find(const struct outstanding *outstandin
 const struct pending_session *outstanding_session(const struct outstanding *outstanding,
                                                   int64_t id);
 
-/* These add to `paths` copies of those that have outstanding creates below one parent, or
- * outstanding changes as a session's ephemerals. Some may repeat, or have been deleted since. */
-void outstanding_list_children(const struct outstanding *outstanding, const char *parent,
-                               GPtrArray *paths);
-void outstanding_list_ephemerals(const struct outstanding *outstanding, int64_t session_id,
-                                 GPtrArray *paths);
+/* Walks paths in the order of their changes. Some may repeat, or have been deleted since. */
+struct pending_cursor {
+    const GList *link;
+};
+
+/* The children being created below a parent; a session's ephemerals being created or changed. */
+struct pending_cursor outstanding_children(const struct outstanding *outstanding, const char *parent);
+struct pending_cursor outstanding_ephemerals(const struct outstanding *outstanding, int64_t session_id);
+
+/* NULL at the end. */
+const char *pending_cursor_next(struct pending_cursor *cursor);
 
 /* The change must fit the view. A receipt must be its transaction's last. */
 void outstanding_add(struct outstanding *outstanding, const struct tree *tree,

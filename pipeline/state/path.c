@@ -83,3 +83,8 @@ bool path_in_scope(const char *path, const char *base, enum scope scope)
         return false;
     return scope == SCOPE_SUBTREE || !strchr(path + length + 1, '/');
 }
+
+int path_compare_indirect(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

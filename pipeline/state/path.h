@@ -25,3 +25,6 @@ bool path_climb(char *path);
 
 bool path_is_root(const char *path);
 bool path_in_scope(const char *path, const char *base, enum scope scope);
+
+/* Orders an array of paths by their bytes, as g_ptr_array_sort() wants. */
+int path_compare_indirect(const void *a, const void *b);

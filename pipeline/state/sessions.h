@@ -22,6 +22,7 @@ struct session {
     int64_t expires_ms;    /* In session time. */
     struct deadline check; /* Never after `expires_ms`, so a renewal need not move it. */
     int64_t attachment;    /* The one connection that may use it, if it is bound to one. */
+    bool timeout_changed;  /* Another timeout than `timeout_ms` may be on its way to the log. */
 };
 
 struct sessions {

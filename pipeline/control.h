@@ -1,0 +1,92 @@
+/* The pipeline, as the server drives it: its state, its role, its time and its end.
+ * Everything runs on the loop's thread. */
+#pragma once
+
+#include "pipeline/pipeline.h"
+#include "pipeline/state/state.h"
+#include "pipeline/store.h"
+
+struct pipeline_options {
+    int64_t gateway_id;
+    size_t max_batch;
+    int64_t snap_count;
+    size_t max_pending_writes, max_pending_bytes;
+    struct instant (*clock)(void);
+    uint32_t seed; /* Of the snapshot trigger. */
+};
+
+/* It begins without a role or a tree. The store must outlive it. */
+struct pipeline *pipeline_new(const struct pipeline_options *options, struct store *store);
+
+/* Once it has stopped, and every client is disconnected. */
+void pipeline_free(struct pipeline *pipeline);
+
+/* Ends a turn of the loop: moves time on, runs what is due, and commits what has gathered. */
+void pipeline_tick(struct pipeline *pipeline);
+
+/* The longest that the loop may sleep before the next tick. */
+int pipeline_wait_ms(struct pipeline *pipeline);
+
+/* Refuses new requests, and answers the others. It has stopped when that is done. */
+void pipeline_shutdown(struct pipeline *pipeline);
+bool pipeline_stopped(const struct pipeline *pipeline);
+
+/* Takes over `state`, in place of any before it. Only without a role. */
+void pipeline_load(struct pipeline *pipeline, struct state *state, int64_t tree_id);
+
+/* Applies the next transaction of the stored log. Not on the leader. */
+void pipeline_replay(struct pipeline *pipeline, struct txn *txn);
+
+/* Gives up any role, and fails the writes that wait for a commit. `reason` is a sentence. */
+void pipeline_stand_down(struct pipeline *pipeline, const char *reason);
+
+/* What the store holds. A zxid below one that is known already is ignored. */
+struct store_figures {
+    int64_t oldest_zxid, snapshot_zxid, log_bytes;
+};
+void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures);
+
+/* Takes over an array from gateways_new(). */
+void pipeline_set_gateways(struct pipeline *pipeline, GArray *gateways);
+GArray *gateways_new(void);
+
+/* Leading. */
+
+struct followers {
+    void (*session_moved)(struct followers *followers, int64_t session_id, int64_t attachment);
+};
+
+/* The state must be at the end of the log. Nothing is served before pipeline_extend_lease(). */
+void pipeline_lead(struct pipeline *pipeline, struct followers *followers);
+void pipeline_extend_lease(struct pipeline *pipeline, int64_t until_steady_ms);
+
+void pipeline_committed(struct pipeline *pipeline);
+
+/* Before standing down: the batch in flight has certainly not been committed. */
+void pipeline_commit_refused(struct pipeline *pipeline);
+
+/* Whether a write has waited WRITE_WAIT_MS_MAX for its commit. Standing down answers it. */
+bool pipeline_commit_overdue(const struct pipeline *pipeline);
+
+/* After pipeline_set_store_figures(), if it was stored. */
+void pipeline_snapshot_ended(struct pipeline *pipeline, bool stored);
+
+/* Following. */
+
+struct leader_link {
+    /* Passes the request to the leader; if `ping_only`, an OP_PING with its session in its place.
+     * Later, in the order of the leader's replies, the link fills in `barrier_zxid` and the answer
+     * (of a ping, only a failure), and calls pipeline_answered(). If the link is lost it fails the
+     * request instead. It announces no zxid before the replies that precede it. */
+    void (*send)(struct leader_link *link, struct request *request, bool ping_only);
+};
+
+/* The state must not be ahead of the leader's. */
+void pipeline_follow(struct pipeline *pipeline, struct leader_link *link);
+void pipeline_answered(struct pipeline *pipeline, struct request *request);
+
+/* The leader's last word on how far it is, and on whether its commits have stalled. */
+void pipeline_set_leader_progress(struct pipeline *pipeline, int64_t zxid, bool stalled);
+
+/* Evicts the session's client here, unless it has this attachment. */
+void pipeline_session_moved(struct pipeline *pipeline, int64_t session_id, int64_t attachment);

@@ -1,0 +1,33 @@
+/* The stage that stands, on a follower, where prep and sync do on the leader.
+ *
+ * A write goes to the leader, and anything else asks it how far the log has come. Either is
+ * passed on once this gateway has applied that much, and the client's earlier requests are done. */
+#pragma once
+
+#include "pipeline/stage.h"
+
+struct leader_link;
+
+struct forward {
+    struct stage stage;
+    struct leader_link *link;
+    GPtrArray *askers; /* This turn's reads without a session, which share one question. */
+    GQueue answered;   /* In the order of their `barrier_zxid`. */
+    size_t under_way;
+    bool shutting_down;
+};
+
+void forward_init(struct forward *forward, struct pipeline *pipeline, struct stage *next);
+void forward_clear(struct forward *forward);
+
+void forward_answered(struct forward *forward, struct request *request);
+
+/* Passes on what waited for the transactions applied so far. Called after each one, so that a
+ * read between two writes of a client sees just the first. */
+void forward_release(struct forward *forward);
+
+/* Fails the answered requests that arrived before the given time. */
+void forward_fail_answered(struct forward *forward, int64_t arrived_before_ms);
+
+/* The leader is gone. What it has answered goes on waiting for the log. */
+void forward_unlink(struct forward *forward, const char *reason);

@@ -1,0 +1,94 @@
+#include "pipeline/prep/draft.h"
+
+#include "pipeline/access.h"
+#include "pipeline/internal.h"
+
+void draft_begin(struct draft *draft, struct pipeline *pipeline, struct request *request)
+{
+    *draft = (struct draft){
+        .pipeline = pipeline,
+        .request = request,
+        .txn = txn_new(pipeline->numbered_zxid + 1, request->arrived.wall_ms, request->session.id,
+                       identity_author(request->identity)),
+    };
+}
+
+void draft_end(struct draft *draft)
+{
+    struct pipeline *pipeline = draft->pipeline;
+    struct request *request = draft->request;
+    if (request->status == STATUS_OK)
+        pipeline_charge(pipeline, request, draft->txn->bytes + draft->reply_bytes);
+    if (request->status == STATUS_OK && draft->txn->count > 0) {
+        request->txn = draft->txn;
+        pipeline->numbered_zxid = draft->txn->zxid;
+    } else {
+        outstanding_undo(&pipeline->outstanding, draft->txn->zxid);
+        txn_unref(draft->txn);
+    }
+}
+
+const struct node_content *draft_find(const struct draft *draft, const char *path)
+{
+    return outstanding_find(&draft->pipeline->outstanding, &draft->pipeline->state->tree, path);
+}
+
+const struct node_content *draft_require(struct draft *draft, const char *path,
+                                         unsigned permissions)
+{
+    const struct node_content *node = draft_find(draft, path);
+    return access_check(draft->request, path, node, permissions) == STATUS_OK ? node : NULL;
+}
+
+enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes)
+{
+    if (draft->unlimited || (draft->txn->count + changes <= TXN_CHANGES_MAX &&
+                             draft->txn->bytes + draft->reply_bytes + bytes <= TXN_BYTES_MAX))
+        return STATUS_OK;
+    return request_fail(draft->request, STATUS_TOO_LARGE, NULL,
+                        "one transaction with its reply is limited to %d changes and %d bytes",
+                        TXN_CHANGES_MAX, TXN_BYTES_MAX);
+}
+
+enum status draft_add(struct draft *draft, struct change *change)
+{
+    enum status status = draft_make_room(draft, change_is_to_node(change), change_bytes(change));
+    if (status != STATUS_OK) {
+        change_clear(change);
+        return status;
+    }
+    outstanding_add(&draft->pipeline->outstanding, &draft->pipeline->state->tree, draft->txn, change);
+    txn_add(draft->txn, change);
+    return STATUS_OK;
+}
+
+static int64_t parent_child_creates(const struct draft *draft, const char *path)
+{
+    g_autofree char *parent = path_parent(path);
+    return draft_find(draft, parent)->stat.child_creates;
+}
+
+enum status draft_put(struct draft *draft, enum change_type type, const char *path,
+                      const struct node_content *content)
+{
+    struct change change = {.type = type};
+    change.node = (struct node_change){
+        .path = g_strdup(path),
+        .value = value_ref(content->value),
+        .acl = acl_ref(content->acl),
+        .stat = content->stat,
+        .parent_child_creates = type == CHANGE_CREATE ? parent_child_creates(draft, path) + 1 : 0,
+    };
+    return draft_add(draft, &change);
+}
+
+enum status draft_delete(struct draft *draft, const char *path)
+{
+    struct change change = {.type = CHANGE_DELETE};
+    change.node = (struct node_change){
+        .path = g_strdup(path),
+        .acl = acl_ref(draft_find(draft, path)->acl),
+        .parent_child_creates = parent_child_creates(draft, path),
+    };
+    return draft_add(draft, &change);
+}

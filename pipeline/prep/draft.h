@@ -1,0 +1,39 @@
+/* A transaction in the making. Each change is at once visible to the checks that follow it. */
+#pragma once
+
+#include "pipeline/request.h"
+#include "pipeline/state/outstanding.h"
+
+struct draft {
+    struct pipeline *pipeline;
+    struct request *request;
+    struct txn *txn;
+    size_t reply_bytes;
+    bool unlimited; /* A session's close: its size was limited as its nodes were made. */
+};
+
+/* Checks one op, adds its changes and fills its result; or fails the request. */
+typedef enum status op_preparer(struct draft *draft, const struct op *op, struct result *result);
+
+void draft_begin(struct draft *draft, struct pipeline *pipeline, struct request *request);
+
+/* Gives the request its transaction if it has succeeded with changes, and else undoes them. */
+void draft_end(struct draft *draft);
+
+/* The node as all earlier writes leave it, or NULL. Valid until the next change. */
+const struct node_content *draft_find(const struct draft *draft, const char *path);
+
+/* The same, but fails the request with STATUS_NO_NODE or STATUS_NO_AUTH where it gives NULL. */
+const struct node_content *draft_require(struct draft *draft, const char *path,
+                                         unsigned permissions);
+
+/* Whether the transaction and its reply may grow by this much. If not, the request fails. */
+enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes);
+
+/* Takes over what the change points to, even if it is too large. */
+enum status draft_add(struct draft *draft, struct change *change);
+
+/* Each adds one change, which the caller has checked, and copies what it is given. */
+enum status draft_put(struct draft *draft, enum change_type type, const char *path,
+                      const struct node_content *content);
+enum status draft_delete(struct draft *draft, const char *path);

@@ -1,0 +1,10 @@
+/* Safe retries: a write with an idempotency key logs a receipt, which answers its duplicates. */
+#pragma once
+
+#include "pipeline/prep/draft.h"
+
+/* Whether the key settles the request: with the first answer again, or with a refusal. */
+bool idempotency_settles(struct pipeline *pipeline, struct request *request);
+
+/* Adds the receipt to a draft that is otherwise complete. */
+enum status idempotency_record(struct draft *draft);

@@ -1,0 +1,18 @@
+/* Checking, opening, moving and closing sessions. */
+#pragma once
+
+#include "pipeline/prep/draft.h"
+
+/* Fails the request unless its session, if it has one, is alive and may be used by it; and renews
+ * that session. */
+enum status admit_session(struct pipeline *pipeline, struct request *request);
+
+/* Fails a request without a session. `what` needs one. */
+enum status require_session(struct request *request, const char *what);
+
+/* Fails the request unless the owner of this ephemeral node could still be closed in one
+ * transaction with it, and with `added` more nodes. */
+enum status check_session_room(struct draft *draft, const char *path,
+                               const struct node_content *node, size_t added);
+
+op_preparer prepare_session_open, prepare_session_attach, prepare_session_close;

@@ -1,0 +1,38 @@
+/* What the pipeline needs of durable storage. No call blocks, and none answers before it has
+ * returned: each answer comes later, on the loop's thread, through control.h or a scan's `done`. */
+#pragma once
+
+#include "pipeline/state/path.h"
+#include "pipeline/txn.h"
+
+/* One bounded read of the stored log, over the zxids in (after, until]. */
+struct log_scan {
+    int64_t after, until;
+    bool backward; /* Begin at `until`. */
+    char *path;    /* With `scope`: transactions that touch nothing in it may be left out. */
+    enum scope scope;
+    void (*done)(struct log_scan *scan);
+    void *context;
+
+    /* The answer. */
+    bool failed;
+    int64_t oldest_zxid; /* The first that the log held at the time of the read. */
+    int64_t reached;     /* The last zxid examined. A forward scan from before the log has none. */
+    GPtrArray *txns;     /* In the order of the scan. */
+};
+
+struct log_scan *log_scan_new(const char *path, enum scope scope);
+void log_scan_free(struct log_scan *scan);
+
+struct store {
+    /* Commits the transactions, all or none, and borrows them only during the call. The answer is
+     * pipeline_committed() or pipeline_stand_down(). One at a time. */
+    void (*append)(struct store *store, struct txn *const *txns, size_t count);
+
+    /* Ends the log's segment at `zxid`, folds all up to there into the snapshot, and trims. The
+     * answer is pipeline_snapshot_ended(). One at a time. */
+    void (*snapshot)(struct store *store, int64_t zxid);
+
+    /* Always calls `done`, which owns the scan again. */
+    void (*scan)(struct store *store, struct log_scan *scan);
+};

@@ -1,0 +1,35 @@
+/* When the leader asks the store for a snapshot: after so many transactions or bytes, after a
+ * quiet minute, and on request. */
+#pragma once
+
+#include "pipeline/stage.h"
+
+struct snapshots {
+    struct pipeline *pipeline;
+    struct stage *next; /* Gets each OP_SNAPSHOT when it is settled. */
+    GRand *random;
+    int64_t txns, bytes; /* Since the log last rolled. */
+    int64_t txns_due, bytes_due;
+    int64_t last_activity_ms, started_us;
+    bool running;
+    bool folds;                   /* The running one has changes to fold, and does not only trim. */
+    struct request_queue waiters; /* Each needs the zxid in its result. */
+};
+
+void snapshots_init(struct snapshots *snapshots, struct pipeline *pipeline, struct stage *next);
+void snapshots_clear(struct snapshots *snapshots);
+
+/* On becoming the leader: counts what the log holds beyond the snapshot. */
+void snapshots_resume(struct snapshots *snapshots);
+
+void snapshots_count(struct snapshots *snapshots, const struct txn *txn);
+
+/* After a batch is applied: starts one if it is due. */
+void snapshots_check(struct snapshots *snapshots);
+
+/* Between batches: starts one for the waiters, or after a quiet minute. */
+void snapshots_tick(struct snapshots *snapshots);
+
+void snapshots_request(struct snapshots *snapshots, struct request *request);
+void snapshots_ended(struct snapshots *snapshots, bool stored);
+void snapshots_fail_waiters(struct snapshots *snapshots, const char *reason);

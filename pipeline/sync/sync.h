@@ -1,0 +1,29 @@
+/* The sync stage: group commit. One batch is with the store while the next gathers, and nothing
+ * that rests on a write is passed on before that write has committed. */
+#pragma once
+
+#include "pipeline/stage.h"
+#include "pipeline/sync/snapshots.h"
+
+struct sync {
+    struct stage stage;
+    struct request_queue batch;     /* With the store. */
+    struct request_queue gathering; /* Behind it. */
+    size_t gathered_txns;
+    GPtrArray *batch_txns; /* Borrowed from the batch's requests. */
+    int64_t batch_sent_us;
+    bool batch_refused;
+    struct request *sentinel; /* Marks the shutdown's place in the queue. */
+    struct snapshots snapshots;
+};
+
+void sync_init(struct sync *sync, struct pipeline *pipeline, struct stage *next);
+void sync_clear(struct sync *sync);
+
+void sync_committed(struct sync *sync);
+
+/* Fails everything that waits, and passes it on. */
+void sync_fail(struct sync *sync, const char *reason);
+
+/* How long the store has had the batch; 0 if it has none. */
+int64_t sync_commit_age_ms(const struct sync *sync, int64_t now_ms);
