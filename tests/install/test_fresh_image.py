@@ -93,7 +93,8 @@ def database():
 
 
 def test_it_is_not_root_and_holds_no_compiler(image):
-    assert run(*image.command(["sh", "-c", "id -un; command -v cc cmake; true"], {})) == "pgkeeper\n"
+    probe = ["sh", "-c", "id -un; command -v cc cmake; true"]
+    assert run(*image.command(probe, {})) == "pgkeeper\n"
 
 
 def test_alone_it_keeps_its_tree_on_the_volume(image, tmp_path):
