@@ -1,0 +1,21 @@
+/* The PostgreSQL that a gateway runs for itself in its data folder. Only the loop's thread calls. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct private_postgres;
+
+/* Locks the folder, creates the database if there is none, starts it, and logs the psql command
+ * that reaches it. It may not accept connections yet when this returns. */
+struct private_postgres *private_postgres_start(const char *data_dir, GError **error);
+
+/* For libpq. Lives as long as `postgres` does. */
+const char *private_postgres_conninfo(const struct private_postgres *postgres);
+
+/* Starts it again if it has died. Never blocks; call it at least every 100 ms. Fails if it keeps
+ * dying without ever coming up. */
+bool private_postgres_supervise(struct private_postgres *postgres, GError **error);
+
+/* Shuts it down, waits for that, and frees `postgres`. */
+void private_postgres_stop(struct private_postgres *postgres);

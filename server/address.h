@@ -1,0 +1,25 @@
+/* HOST:PORT, and the sockets that listen there. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct address {
+    char *host; /* Owned. An IPv6 address has no brackets. */
+    int port;
+};
+
+/* Takes HOST:PORT or [IPV6]:PORT. */
+bool address_parse(const char *text, struct address *address, GError **error);
+
+/* The inverse, for the caller to free. */
+char *address_format(const struct address *address);
+
+bool address_is_loopback(const struct address *address);
+
+/* 0.0.0.0 or ::, which name no machine to others. */
+bool address_is_wildcard(const struct address *address);
+
+/* A non-blocking listening socket, or -1 with an error that names the address. Port 0 is replaced
+ * by the one that the system chose. */
+int address_listen(struct address *address, GError **error);

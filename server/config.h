@@ -1,0 +1,22 @@
+/* What `pgkeeper serve` and `pgkeeper restored` are told, by flags and the environment. */
+#pragma once
+
+#include "server/address.h"
+
+#include <stdint.h>
+
+/* Owns its strings. Every value has been checked. */
+struct config {
+    struct address listen;
+    struct address zk_listen;      /* No host if the port is off. */
+    struct address peer_listen;    /* No host unless it was given. */
+    struct address peer_advertise; /* The same. Port 0 stands for the one that is listened on. */
+    char *db;                      /* NULL asks for the private PostgreSQL. */
+    char *schema;
+    char *data_dir;
+    int64_t max_batch, snap_count, retain_bytes, retain_days, lease_ms;
+    int64_t max_connections, max_pending_writes, max_pending_bytes;
+    char *users_file, *admin_password;
+    bool allow_anonymous;
+    char *tls_cert, *tls_key; /* The files' PEM text, or both NULL. */
+};
