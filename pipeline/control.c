@@ -141,7 +141,8 @@ void pipeline_stand_down(struct pipeline *pipeline, const char *reason)
 void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures)
 {
     struct store_figures *known = &pipeline->store_figures;
-    if (figures->snapshot_zxid >= known->snapshot_zxid && figures->oldest_zxid >= known->oldest_zxid)
+    if (figures->snapshot_zxid >= known->snapshot_zxid &&
+        figures->oldest_zxid >= known->oldest_zxid)
         *known = *figures;
 }
 

@@ -46,7 +46,8 @@ static void process(struct stage *stage, struct request *request)
 
     if (request->status != STATUS_OK || is_local_read(request))
         clear(forward, request);
-    else if (request_is_write(request) && pipeline_admit_write(stage->pipeline, request) == STATUS_OK)
+    else if (request_is_write(request) &&
+             pipeline_admit_write(stage->pipeline, request) == STATUS_OK)
         forward->link->send(forward->link, request, false);
     else if (request->session.id) /* Even if it was throttled, it renews its session. */
         forward->link->send(forward->link, request, true);

@@ -29,7 +29,7 @@ enum op_type {
     /* path, watch -> stat */
     OP_EXISTS,
     /* path, watch, after, limit -> stat, value, names, more. `with_stats` adds nodes, one for each
-     * name, with only a stat; it is all zero if the child may not be read. */
+     * name, with only a stat. */
     OP_CHILDREN,
     /* path, after, limit -> stat, value, nodes, next */
     OP_DESCENDANTS,
@@ -54,7 +54,7 @@ enum op_type {
     OP_UNLOCK,
     /* path, limit -> nodes (the queue, holder first), count (its whole length) */
     OP_LOCK_QUEUE,
-    /* after, limit -> names (readable paths that have a queue), more */
+    /* after, limit -> names (readable paths that have a queue), next */
     OP_LOCKS,
 
     /* path, scope, zxid (after; ZXID_NOW), limit, wait_ms -> events, zxid (last examined).
@@ -119,6 +119,7 @@ struct listed_node {
     char *path;
     struct value *value;
     struct node_stat stat;
+    bool withheld; /* The caller may not read it, so it has no value, and a child no stat. */
 };
 
 /* A change to a node. The event holds a reference to its transaction. */

@@ -124,10 +124,10 @@ struct request *pipeline_request_new(enum op_type type, void (*done)(struct requ
     return request;
 }
 
-void pipeline_abandon(struct pipeline *pipeline, struct request *request)
+void pipeline_abandon(struct pipeline *pipeline G_GNUC_UNUSED, struct request *request)
 {
     request->abandoned = true;
-    final_abandon(&pipeline->final, request);
+    final_abandon(request);
 }
 
 void pipeline_count_refusal(struct pipeline *pipeline, enum op_type type, enum status status)
@@ -180,9 +180,9 @@ struct overview pipeline_overview(const struct pipeline *pipeline)
         .ephemerals = state->ephemerals,
         .sessions = g_hash_table_size(state->sessions.by_id),
         .receipts = state->receipts.by_age.length,
-        .watches = (int64_t)final->notices.count + final->cursors.all.length,
+        .watches = (int64_t) final->notices.count + final->cursors.all.length,
         .watched_paths = notices_path_count(&final->notices) + cursors_path_count(&final->cursors),
-        .lock_waiters = (int64_t)final->lock_waiters.count,
+        .lock_waiters = (int64_t) final->lock_waiters.count,
         .outstanding = (int64_t)pipeline->waiting_writes,
         .outstanding_bytes = (int64_t)pipeline->waiting_bytes,
         .oldest_zxid = pipeline->store_figures.oldest_zxid,

@@ -13,6 +13,7 @@ struct log_scan {
     enum scope scope;
     void (*done)(struct log_scan *scan);
     void *context;
+    atomic_bool cancelled; /* Nobody waits for it any more, so the store may fail it unread. */
 
     /* The answer. */
     bool failed;

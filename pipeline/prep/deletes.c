@@ -41,7 +41,8 @@ static enum status delete_subtree(struct draft *draft, const char *path, int64_t
 static enum status check_subtree_size(struct draft *draft, const char *path)
 {
     const struct node *node = tree_find(&draft->pipeline->state->tree, path);
-    int64_t at_least = node ? node_descendants(node) - draft->pipeline->outstanding.entries.length : 0;
+    int64_t at_least =
+        node ? node_descendants(node) - draft->pipeline->outstanding.entries.length : 0;
     return draft_make_room(draft, (size_t)MAX(at_least, 0), 0);
 }
 
@@ -68,7 +69,8 @@ enum status prepare_delete(struct draft *draft, const struct op *op, struct resu
     return delete_subtree(draft, path, &result->count);
 }
 
-enum status prepare_reap(struct draft *draft, const struct op *op, struct result *result G_GNUC_UNUSED)
+enum status prepare_reap(struct draft *draft, const struct op *op,
+                         struct result *result G_GNUC_UNUSED)
 {
     const struct node_content *node = draft_find(draft, op->path);
     bool due = node && node_stat_reap_time_ms(&node->stat) <= draft->txn->time_ms;

@@ -57,7 +57,8 @@ enum status draft_add(struct draft *draft, struct change *change)
         change_clear(change);
         return status;
     }
-    outstanding_add(&draft->pipeline->outstanding, &draft->pipeline->state->tree, draft->txn, change);
+    outstanding_add(&draft->pipeline->outstanding, &draft->pipeline->state->tree, draft->txn,
+                    change);
     txn_add(draft->txn, change);
     return STATUS_OK;
 }

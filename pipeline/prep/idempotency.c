@@ -24,9 +24,10 @@ bool idempotency_settles(struct pipeline *pipeline, struct request *request)
         if (pending->by_age.length + committed->by_age.length < RECEIPTS_MAX &&
             pending->bytes + committed->bytes < RECEIPTS_BYTES_MAX)
             return false;
-        request_fail(request, STATUS_THROTTLED, NULL,
-                     "too many idempotency keys are held: the limit is %d keys or %d bytes of answers",
-                     RECEIPTS_MAX, RECEIPTS_BYTES_MAX);
+        request_fail(
+            request, STATUS_THROTTLED, NULL,
+            "too many idempotency keys are held: the limit is %d keys or %d bytes of answers",
+            RECEIPTS_MAX, RECEIPTS_BYTES_MAX);
     } else if (digest_equal(&receipt->change.idempotency.fingerprint,
                             &request->idempotency->fingerprint)) {
         replay(request, receipt);
@@ -45,7 +46,8 @@ enum status idempotency_record(struct draft *draft)
     for (size_t i = 0; i < request->op_count; i++)
         result_encode(results, &request->results[i]);
     struct change change = {.type = CHANGE_RECEIPT};
-    change.receipt = (struct receipt_change){*request->idempotency, value_new(results->str, results->len)};
+    change.receipt =
+        (struct receipt_change){*request->idempotency, value_new(results->str, results->len)};
     draft->reply_bytes = 0; /* The receipt is the reply. */
     return draft_add(draft, &change);
 }

@@ -10,7 +10,8 @@ static enum status check_path(struct request *request, const char *path, bool se
         return request_fail(request, STATUS_TOO_LARGE, NULL,
                             "the path has %zu bytes, and the limit is %d", length, PATH_BYTES_MAX);
     const char *problem = path_problem(path, sequential);
-    return problem ? request_fail(request, STATUS_BAD_PATH, path, "the path %s", problem) : STATUS_OK;
+    return problem ? request_fail(request, STATUS_BAD_PATH, path, "the path %s", problem)
+                   : STATUS_OK;
 }
 
 static enum status check_value(struct request *request, const struct op *op)
@@ -30,7 +31,8 @@ enum status check_conditions(struct request *request, const struct op *op,
     if (op->if_version != CONDITION_NONE && op->if_version != version)
         return request_fail(request, STATUS_BAD_VERSION, op->path,
                             "%s is at %sversion %" G_GINT64_FORMAT ", not %" G_GINT64_FORMAT,
-                            op->path, op->type == OP_SET_ACL ? "ACL " : "", version, op->if_version);
+                            op->path, op->type == OP_SET_ACL ? "ACL " : "", version,
+                            op->if_version);
     if (op->if_mzxid != CONDITION_NONE && op->if_mzxid != stat->mzxid)
         return request_fail(request, STATUS_BAD_VERSION, op->path,
                             "%s is at mzxid %" G_GINT64_FORMAT ", not %" G_GINT64_FORMAT, op->path,
@@ -168,7 +170,8 @@ enum status prepare_set(struct draft *draft, const struct op *op, struct result 
 
 enum status prepare_put(struct draft *draft, const struct op *op, struct result *result)
 {
-    if (op->kind == NODE_EPHEMERAL && require_session(draft->request, "an ephemeral node") != STATUS_OK)
+    if (op->kind == NODE_EPHEMERAL &&
+        require_session(draft->request, "an ephemeral node") != STATUS_OK)
         return draft->request->status;
     bool conditional = op->if_version != CONDITION_NONE || op->if_mzxid != CONDITION_NONE;
     return conditional || draft_find(draft, op->path) ? prepare_set(draft, op, result)

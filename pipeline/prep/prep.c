@@ -35,7 +35,8 @@ static enum status prepare_ops(struct draft *draft)
     for (size_t i = 0; i < request->op_count; i++) {
         const struct op *op = &request->ops[i];
         if (multi && !preparers[op->type].in_multi)
-            request_fail(request, STATUS_BAD_REQUEST, NULL, "a multi cannot hold %s", op_name(op->type));
+            request_fail(request, STATUS_BAD_REQUEST, NULL, "a multi cannot hold %s",
+                         op_name(op->type));
         else
             preparers[op->type].prepare(draft, op, &request->results[i]);
         if (request->status != STATUS_OK) {

@@ -44,8 +44,8 @@ enum status check_session_room(struct draft *draft, const char *path,
     const struct session *session = sessions_find(&pipeline->state->sessions, id);
     const struct pending_session *pending = outstanding_session(&pipeline->outstanding, id);
     size_t count = g_hash_table_size(session->ephemerals) + pending->ephemerals + added;
-    size_t bytes =
-        session->ephemeral_bytes + pending->ephemeral_bytes + change_overhead_bytes(path, node->acl);
+    size_t bytes = session->ephemeral_bytes + pending->ephemeral_bytes +
+                   change_overhead_bytes(path, node->acl);
     if (count <= TXN_CHANGES_MAX && bytes <= TXN_BYTES_MAX)
         return STATUS_OK;
     return request_fail(draft->request, STATUS_TOO_LARGE, path,

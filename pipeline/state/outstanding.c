@@ -61,13 +61,15 @@ const struct pending_session *outstanding_session(const struct outstanding *outs
     return session ? session : &nothing;
 }
 
-struct pending_cursor outstanding_children(const struct outstanding *outstanding, const char *parent)
+struct pending_cursor outstanding_children(const struct outstanding *outstanding,
+                                           const char *parent)
 {
     const struct pending_path *place = g_hash_table_lookup(outstanding->by_path, parent);
     return (struct pending_cursor){place ? place->creates.head : NULL};
 }
 
-struct pending_cursor outstanding_ephemerals(const struct outstanding *outstanding, int64_t session_id)
+struct pending_cursor outstanding_ephemerals(const struct outstanding *outstanding,
+                                             int64_t session_id)
 {
     return (struct pending_cursor){outstanding_session(outstanding, session_id)->entries.head};
 }

@@ -36,8 +36,10 @@ struct pending_cursor {
 };
 
 /* The children being created below a parent; a session's ephemerals being created or changed. */
-struct pending_cursor outstanding_children(const struct outstanding *outstanding, const char *parent);
-struct pending_cursor outstanding_ephemerals(const struct outstanding *outstanding, int64_t session_id);
+struct pending_cursor outstanding_children(const struct outstanding *outstanding,
+                                           const char *parent);
+struct pending_cursor outstanding_ephemerals(const struct outstanding *outstanding,
+                                             int64_t session_id);
 
 /* NULL at the end. */
 const char *pending_cursor_next(struct pending_cursor *cursor);

@@ -60,7 +60,8 @@ void snapshots_check(struct snapshots *snapshots)
     if (snapshots->txns <= snapshots->txns_due && snapshots->bytes <= snapshots->bytes_due)
         return;
     if (snapshots->running) {
-        g_warning("skipping the snapshot at zxid %" G_GINT64_FORMAT ": the last one is still running",
+        g_warning("skipping the snapshot at zxid %" G_GINT64_FORMAT
+                  ": the last one is still running",
                   pipeline->state->zxid);
         pipeline->stats.snapshots_skipped++;
         roll(snapshots);

@@ -1,0 +1,306 @@
+#include "pipeline/final/cursors.h"
+
+#include "pipeline/final/events.h"
+#include "pipeline/internal.h"
+
+enum {
+    /* Changes examined in one run, and by one cursor at a time. */
+    RUN_WORK = 50000,
+    STEP_WORK = 2000,
+    /* A cursor that is behind goes on for this long with events in hand, or past its wait without.
+     */
+    FILL_MS = 1000,
+    CATCH_UP_MS = 5000,
+};
+
+/* The cursors that wait on one path. */
+struct waiting {
+    char *path;
+    GQueue by_scope[SCOPE_COUNT];
+};
+
+struct cursor {
+    struct cursors *cursors;
+    struct request *request;
+    int64_t examined; /* While it waits, nothing since has been in its scope either. */
+    struct page page;
+    GList in_all;
+
+    /* It is in one of three places, or being moved. */
+    GList link;
+    bool ready;
+    struct waiting *waiting;
+    struct deadline wait_end;
+    struct log_scan *scan;
+};
+
+static void waiting_free(void *waiting)
+{
+    g_free(((struct waiting *)waiting)->path);
+    g_free(waiting);
+}
+
+void cursors_init(struct cursors *cursors, struct pipeline *pipeline)
+{
+    *cursors = (struct cursors){
+        .pipeline = pipeline,
+        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, waiting_free),
+        .deadlines = g_sequence_new(NULL),
+    };
+}
+
+void cursors_clear(struct cursors *cursors)
+{
+    g_hash_table_unref(cursors->by_path);
+    g_sequence_free(cursors->deadlines);
+}
+
+static int64_t wait_end_ms(const struct cursor *cursor)
+{
+    /* Rounded up: a wait never ends early. */
+    int32_t wait_ms = cursor->request->ops[0].wait_ms;
+    return instant_ms(cursor->request->arrived) + wait_ms + (wait_ms > 0);
+}
+
+static void start_waiting(struct cursor *cursor)
+{
+    struct cursors *cursors = cursor->cursors;
+    const struct op *op = &cursor->request->ops[0];
+    cursor->waiting = g_hash_table_lookup(cursors->by_path, op->path);
+    if (!cursor->waiting) {
+        cursor->waiting = g_new0(struct waiting, 1);
+        cursor->waiting->path = g_strdup(op->path);
+        g_hash_table_insert(cursors->by_path, cursor->waiting->path, cursor->waiting);
+    }
+    g_queue_push_tail_link(&cursor->waiting->by_scope[op->scope], &cursor->link);
+    deadline_set(cursors->deadlines, &cursor->wait_end, wait_end_ms(cursor));
+}
+
+static void stop_waiting(struct cursor *cursor, int64_t examined)
+{
+    struct waiting *waiting = g_steal_pointer(&cursor->waiting);
+    GQueue *queues = waiting->by_scope;
+    cursor->examined = examined;
+    deadline_clear(&cursor->wait_end);
+    g_queue_unlink(&queues[cursor->request->ops[0].scope], &cursor->link);
+    if (!queues[SCOPE_NODE].head && !queues[SCOPE_CHILDREN].head && !queues[SCOPE_SUBTREE].head)
+        g_hash_table_remove(cursor->cursors->by_path, waiting->path);
+}
+
+static void make_ready(struct cursor *cursor)
+{
+    cursor->ready = true;
+    g_queue_push_tail_link(&cursor->cursors->ready, &cursor->link);
+}
+
+/* Replies, from whichever place the cursor is in, and frees it. */
+static void finish(struct cursor *cursor)
+{
+    struct cursors *cursors = cursor->cursors;
+    struct request *request = cursor->request;
+    if (cursor->waiting)
+        stop_waiting(cursor, cursors->pipeline->state->zxid);
+    if (cursor->ready)
+        g_queue_unlink(&cursors->ready, &cursor->link);
+    if (cursor->scan)
+        cursor->scan->cancelled = true;
+    g_queue_unlink(&cursors->all, &cursor->in_all);
+    request->results[0].zxid = cursor->examined;
+    g_free(cursor);
+    final_reply_after_wait(cursors->pipeline, request);
+}
+
+static void finish_compacted(struct cursor *cursor, int64_t oldest_zxid)
+{
+    /* Events in hand have no gap before them. The next request meets this one. */
+    if (cursor->page.items == 0) {
+        cursor->request->results[0].oldest_zxid = oldest_zxid;
+        request_fail(cursor->request, STATUS_COMPACTED, NULL,
+                     "the log no longer holds what follows zxid %" G_GINT64_FORMAT
+                     ": it begins at %" G_GINT64_FORMAT,
+                     cursor->examined, oldest_zxid);
+    }
+    finish(cursor);
+}
+
+static void examine(struct cursor *cursor, struct txn *txn)
+{
+    events_collect(cursor->request, &cursor->cursors->pipeline->state->tree, txn, &cursor->page);
+    cursor->examined = txn->zxid;
+}
+
+static void take_scan(struct cursor *cursor, const struct log_scan *scan)
+{
+    if (scan->failed) {
+        if (cursor->page.items == 0)
+            request_fail(cursor->request, STATUS_UNAVAILABLE, NULL, "the log could not be read");
+        finish(cursor);
+    } else if (scan->after + 1 < scan->oldest_zxid) {
+        finish_compacted(cursor, scan->oldest_zxid);
+    } else {
+        size_t taken = 0;
+        while (taken < scan->txns->len && !page_is_full(&cursor->page))
+            examine(cursor, scan->txns->pdata[taken++]);
+        if (taken == scan->txns->len)
+            cursor->examined = scan->reached;
+        make_ready(cursor);
+    }
+}
+
+static void scan_done(struct log_scan *scan)
+{
+    if (!scan->cancelled) {
+        struct cursor *cursor = scan->context;
+        cursor->scan = NULL;
+        take_scan(cursor, scan);
+    }
+    log_scan_free(scan);
+}
+
+static void start_scan(struct cursor *cursor)
+{
+    struct pipeline *pipeline = cursor->cursors->pipeline;
+    const struct committed_log *ring = &pipeline->state->recent;
+    const struct op *op = &cursor->request->ops[0];
+    struct log_scan *scan = cursor->scan = log_scan_new(op->path, op->scope);
+    scan->after = cursor->examined;
+    scan->until = ring->count ? ring->first_zxid - 1 : pipeline->state->zxid;
+    scan->done = scan_done;
+    scan->context = cursor;
+    pipeline->store->scan(pipeline->store, scan);
+}
+
+static bool is_time_to_reply(const struct cursor *cursor, bool behind)
+{
+    int64_t now_ms = pipeline_now_ms(cursor->cursors->pipeline);
+    if (cursor->page.items > 0)
+        return !behind || page_is_full(&cursor->page) ||
+               now_ms >= instant_ms(cursor->request->arrived) + FILL_MS;
+    return now_ms >= wait_end_ms(cursor) + (behind ? CATCH_UP_MS : 0);
+}
+
+/* Moves a cursor that is in no place through the ring, and gives it one. Returns the work done. */
+static size_t step(struct cursor *cursor)
+{
+    const struct pipeline *pipeline = cursor->cursors->pipeline;
+    const struct state *state = pipeline->state;
+    size_t work = 1;
+    struct txn *txn;
+    while ((txn = committed_log_find(&state->recent, cursor->examined + 1)) && work < STEP_WORK &&
+           !page_is_full(&cursor->page)) {
+        examine(cursor, txn);
+        work += txn->count;
+    }
+    bool behind = cursor->examined < state->zxid;
+    if (is_time_to_reply(cursor, behind))
+        finish(cursor);
+    else if (!behind)
+        start_waiting(cursor);
+    else if (txn)
+        make_ready(cursor);
+    else if (cursor->examined + 1 < pipeline->store_figures.oldest_zxid)
+        finish_compacted(cursor, pipeline->store_figures.oldest_zxid);
+    else
+        start_scan(cursor);
+    return work;
+}
+
+static enum status check_start(const struct pipeline *pipeline, struct request *request)
+{
+    int64_t after = request->ops[0].zxid;
+    if (request->abandoned)
+        return request_fail(request, STATUS_UNAVAILABLE, NULL, "the client has gone");
+    if (after <= pipeline->state->zxid)
+        return events_begin(request, &pipeline->state->tree);
+    bool may_lag = request->consistency == CONSISTENCY_STALE && pipeline->role != ROLE_LEADER;
+    return request_fail(request, may_lag ? STATUS_UNAVAILABLE : STATUS_ZXID_AHEAD, NULL,
+                        "zxid %" G_GINT64_FORMAT " is ahead of this gateway's %" G_GINT64_FORMAT,
+                        after, pipeline->state->zxid);
+}
+
+void cursors_add(struct cursors *cursors, struct request *request)
+{
+    const struct op *op = &request->ops[0];
+    if (check_start(cursors->pipeline, request) != STATUS_OK) {
+        final_reply_after_wait(cursors->pipeline, request);
+        return;
+    }
+    struct cursor *cursor = g_new(struct cursor, 1);
+    *cursor = (struct cursor){
+        .cursors = cursors,
+        .request = request,
+        .examined = op->zxid == ZXID_NOW ? cursors->pipeline->state->zxid : op->zxid,
+        .page.limit = op->limit,
+        .in_all.data = cursor,
+        .link.data = cursor,
+    };
+    request->parked = cursor;
+    g_queue_push_tail_link(&cursors->all, &cursor->in_all);
+    step(cursor);
+}
+
+void cursors_abandon(struct request *request)
+{
+    request_fail(request, STATUS_UNAVAILABLE, NULL, "the client has gone");
+    finish(request->parked);
+}
+
+/* Wakes those on the path whose scope is at least `narrowest`. */
+static void wake_path(struct cursors *cursors, int64_t zxid, const char *path, enum scope narrowest)
+{
+    for (enum scope scope = narrowest; scope < SCOPE_COUNT; scope++) {
+        const struct waiting *waiting = g_hash_table_lookup(cursors->by_path, path);
+        if (!waiting)
+            return;
+        /* The last one to leave frees `waiting`. */
+        for (GList *link = waiting->by_scope[scope].head, *next; link; link = next) {
+            next = link->next;
+            stop_waiting(link->data, zxid - 1);
+            make_ready(link->data);
+        }
+    }
+}
+
+void cursors_wake(struct cursors *cursors, int64_t zxid, const char *path)
+{
+    if (g_hash_table_size(cursors->by_path) == 0)
+        return;
+    wake_path(cursors, zxid, path, SCOPE_NODE);
+    g_autofree char *ancestor = g_strdup(path);
+    for (enum scope narrowest = SCOPE_CHILDREN; path_climb(ancestor); narrowest = SCOPE_SUBTREE)
+        wake_path(cursors, zxid, ancestor, narrowest);
+}
+
+void cursors_run(struct cursors *cursors)
+{
+    for (size_t work = 0; cursors->ready.head && work < RUN_WORK;) {
+        struct cursor *cursor = g_queue_pop_head_link(&cursors->ready)->data;
+        cursor->ready = false;
+        work += step(cursor);
+    }
+    int64_t now_ms = pipeline_now_ms(cursors->pipeline);
+    for (struct deadline *due; (due = deadlines_take_due(cursors->deadlines, now_ms));)
+        finish(CONTAINER_OF(due, struct cursor, wait_end));
+}
+
+int64_t cursors_next_due_ms(const struct cursors *cursors)
+{
+    return cursors->ready.head ? 0 : deadlines_next_ms(cursors->deadlines);
+}
+
+void cursors_end(struct cursors *cursors, bool also_stale, const char *reason)
+{
+    for (GList *link = cursors->all.head, *next; link; link = next) {
+        struct cursor *cursor = link->data;
+        next = link->next;
+        if (also_stale || cursor->request->consistency != CONSISTENCY_STALE) {
+            request_fail(cursor->request, STATUS_UNAVAILABLE, NULL, "%s", reason);
+            finish(cursor);
+        }
+    }
+}
+
+int64_t cursors_path_count(const struct cursors *cursors)
+{
+    return g_hash_table_size(cursors->by_path);
+}

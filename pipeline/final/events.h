@@ -1,0 +1,18 @@
+/* Which changes a watch or a history shows, and to whom. */
+#pragma once
+
+#include "pipeline/final/page.h"
+#include "pipeline/request.h"
+#include "pipeline/state/tree.h"
+
+/* Readies the request's result for events, or fails it if its node exists and may not be read. */
+enum status events_begin(struct request *request, const struct tree *tree);
+
+/* Whether the change is in the request's scope, and readable by the ACL that its node had then
+ * and by the one that it has now. */
+bool events_include(const struct request *request, const struct tree *tree,
+                    const struct change *change);
+
+/* Adds all of the transaction's events to the result, whatever the page's limit. */
+void events_collect(struct request *request, const struct tree *tree, struct txn *txn,
+                    struct page *page);

@@ -1,0 +1,121 @@
+#include "pipeline/final/history.h"
+
+#include "pipeline/final/events.h"
+#include "pipeline/internal.h"
+
+/* A request begins no further scan after this long. */
+enum { SEARCH_MS = 2000 };
+
+struct history {
+    struct histories *histories;
+    struct request *request; /* Its result's zxid is the lowest examined. */
+    struct page page;
+    struct log_scan *scan;
+};
+
+void histories_init(struct histories *histories, struct pipeline *pipeline)
+{
+    *histories = (struct histories){pipeline, g_hash_table_new_full(NULL, NULL, g_free, NULL)};
+}
+
+void histories_clear(struct histories *histories)
+{
+    g_hash_table_unref(histories->under_way);
+}
+
+static void finish(struct history *history)
+{
+    struct histories *histories = history->histories;
+    final_reply_after_wait(histories->pipeline, history->request);
+    g_hash_table_remove(histories->under_way, history);
+}
+
+static bool has_events(const struct request *request, const struct tree *tree,
+                       const struct txn *txn)
+{
+    for (size_t i = 0; i < txn->count; i++) {
+        if (events_include(request, tree, &txn->changes[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether the reply is complete. A full page looks on, to learn whether more follow. */
+static bool take_scan(struct history *history, const struct log_scan *scan)
+{
+    const struct pipeline *pipeline = history->histories->pipeline;
+    struct request *request = history->request;
+    struct result *result = &request->results[0];
+    if (scan->failed) {
+        request_fail(request, STATUS_UNAVAILABLE, NULL, "the log could not be read");
+        return true;
+    }
+    result->oldest_zxid = scan->oldest_zxid;
+    for (size_t i = 0; i < scan->txns->len; i++) {
+        struct txn *txn = scan->txns->pdata[i];
+        if (!page_is_full(&history->page)) {
+            events_collect(request, &pipeline->state->tree, txn, &history->page);
+            result->zxid = txn->zxid;
+        } else if (has_events(request, &pipeline->state->tree, txn)) {
+            result->more = true;
+            return true;
+        }
+    }
+    if (scan->reached <= scan->oldest_zxid)
+        return true;
+    result->zxid = scan->reached;
+    result->more =
+        request->abandoned || pipeline_now_ms(pipeline) >= instant_ms(request->arrived) + SEARCH_MS;
+    return result->more;
+}
+
+static void start_scan(struct history *history);
+
+static void scan_done(struct log_scan *scan)
+{
+    if (!scan->cancelled && take_scan(scan->context, scan))
+        finish(scan->context);
+    else if (!scan->cancelled)
+        start_scan(scan->context);
+    log_scan_free(scan);
+}
+
+static void start_scan(struct history *history)
+{
+    struct store *store = history->histories->pipeline->store;
+    const struct op *op = &history->request->ops[0];
+    struct log_scan *scan = history->scan = log_scan_new(op->path, op->scope);
+    scan->until = history->request->results[0].zxid - 1;
+    scan->backward = true;
+    scan->done = scan_done;
+    scan->context = history;
+    store->scan(store, scan);
+}
+
+void histories_add(struct histories *histories, struct request *request)
+{
+    const struct state *state = histories->pipeline->state;
+    const struct op *op = &request->ops[0];
+    if (events_begin(request, &state->tree) != STATUS_OK) {
+        final_reply_after_wait(histories->pipeline, request);
+        return;
+    }
+    request->zxid = state->zxid;
+    request->results[0].zxid =
+        op->zxid == ZXID_NOW ? state->zxid + 1 : MIN(op->zxid, state->zxid + 1);
+    struct history *history = g_new(struct history, 1);
+    *history = (struct history){histories, request, {.limit = op->limit}, NULL};
+    g_hash_table_add(histories->under_way, history);
+    start_scan(history);
+}
+
+void histories_end(struct histories *histories, const char *reason)
+{
+    g_autoptr(GList) all = g_hash_table_get_keys(histories->under_way);
+    for (GList *link = all; link; link = link->next) {
+        struct history *history = link->data;
+        history->scan->cancelled = true;
+        request_fail(history->request, STATUS_UNAVAILABLE, NULL, "%s", reason);
+        finish(history);
+    }
+}

@@ -1,0 +1,210 @@
+#include "pipeline/final/lock_waiters.h"
+
+#include "pipeline/internal.h"
+
+enum { RETRY_MS = 100, RUN_WAITERS_MAX = 500 };
+
+struct waiter {
+    struct lock_waiters *waiters;
+    struct request *request; /* NULL once its client has gone. */
+    char *place;
+    struct session_proof session;
+    int64_t attempt, give_up_ms;
+    struct deadline settle; /* Not set while the leader is being asked. */
+    bool woken;             /* Since the leader was last asked. */
+    GList link;
+};
+
+static void queue_free(void *queue)
+{
+    g_queue_free(queue);
+}
+
+void lock_waiters_init(struct lock_waiters *waiters, struct pipeline *pipeline)
+{
+    *waiters = (struct lock_waiters){
+        .pipeline = pipeline,
+        .by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, queue_free),
+        .deadlines = g_sequence_new(NULL),
+    };
+}
+
+void lock_waiters_clear(struct lock_waiters *waiters)
+{
+    g_hash_table_unref(waiters->by_place);
+    g_sequence_free(waiters->deadlines);
+}
+
+static void answer(struct waiter *waiter)
+{
+    struct request *request = g_steal_pointer(&waiter->request);
+    request->results[0].queued = false;
+    waiter->waiters->count--;
+    final_reply_after_wait(waiter->waiters->pipeline, request);
+}
+
+static void fail_keeping_place(struct waiter *waiter, const char *reason)
+{
+    if (!waiter->request)
+        return;
+    request_fail(waiter->request, STATUS_OUTCOME_UNKNOWN, NULL,
+                 "%s; the session keeps any place that it has in the queue, so ask again", reason);
+    answer(waiter);
+}
+
+static void waiter_free(struct waiter *waiter)
+{
+    GHashTable *by_place = waiter->waiters->by_place;
+    GQueue *queue = g_hash_table_lookup(by_place, waiter->place);
+    g_queue_unlink(queue, &waiter->link);
+    if (!queue->head)
+        g_hash_table_remove(by_place, waiter->place);
+    deadline_clear(&waiter->settle);
+    g_free(waiter->place);
+    g_free(waiter);
+}
+
+static void wake_queue(void *place G_GNUC_UNUSED, void *queue, void *waiters)
+{
+    for (GList *link = ((GQueue *)queue)->head; link; link = link->next) {
+        struct waiter *waiter = link->data;
+        waiter->woken = true;
+        if (waiter->settle.place)
+            deadline_set(((struct lock_waiters *)waiters)->deadlines, &waiter->settle, 0);
+    }
+}
+
+static void wake_place(struct lock_waiters *waiters, const char *place)
+{
+    GQueue *queue = g_hash_table_lookup(waiters->by_place, place);
+    if (queue)
+        wake_queue(NULL, queue, waiters);
+}
+
+/* Of the queue that `place` is or was in. NULL if that is empty. */
+static const char *first_place(const struct lock_waiters *waiters, const char *place)
+{
+    g_autofree char *lock = path_parent(place);
+    GTreeNode *first = lock_queues_first(waiters->pipeline->state->lock_queues, lock);
+    return first ? ((const struct contender *)g_tree_node_key(first))->path : NULL;
+}
+
+void lock_waiters_note_departure(struct lock_waiters *waiters, const char *place)
+{
+    wake_place(waiters, place);
+    const char *first = first_place(waiters, place);
+    if (first)
+        wake_place(waiters, first);
+}
+
+void lock_waiters_wake_all(struct lock_waiters *waiters)
+{
+    g_hash_table_foreach(waiters->by_place, wake_queue, waiters);
+}
+
+/* A retry takes over from those whose clients have gone, so that they cannot pile up. */
+static void join_place(struct waiter *waiter)
+{
+    GHashTable *by_place = waiter->waiters->by_place;
+    GQueue *queue = g_hash_table_lookup(by_place, waiter->place);
+    if (!queue)
+        g_hash_table_insert(by_place, g_strdup(waiter->place), queue = g_queue_new());
+    g_queue_push_tail_link(queue, &waiter->link);
+    for (GList *link = queue->head, *next; link != &waiter->link; link = next) {
+        struct waiter *earlier = link->data;
+        next = link->next;
+        if (!earlier->request && earlier->settle.place)
+            waiter_free(earlier);
+    }
+}
+
+void lock_waiters_add(struct lock_waiters *waiters, struct request *request)
+{
+    const struct op *op = &request->ops[0];
+    const char *place = request->results[0].path;
+    struct waiter *waiter = g_new(struct waiter, 1);
+    *waiter = (struct waiter){
+        .waiters = waiters,
+        .request = request,
+        .place = g_strdup(place),
+        .session = request->session,
+        .attempt = op->attempt,
+        .give_up_ms = instant_ms(request->arrived) + op->wait_ms + (op->wait_ms > 0),
+        .link.data = waiter,
+    };
+    request->parked = waiter;
+    waiters->count++;
+    join_place(waiter);
+
+    /* A follower's tree may be past the leader's answer already. */
+    bool moved = !tree_find(&waiters->pipeline->state->tree, place) ||
+                 g_strcmp0(first_place(waiters, place), place) == 0;
+    deadline_set(waiters->deadlines, &waiter->settle, moved ? 0 : waiter->give_up_ms);
+    if (request->abandoned)
+        lock_waiters_abandon(request);
+}
+
+void lock_waiters_abandon(struct request *request)
+{
+    fail_keeping_place(request->parked, "the client has gone");
+}
+
+static void pass_verdict(struct waiter *waiter, const struct request *settle)
+{
+    struct request *request = waiter->request;
+    const char *lock = request->ops[0].path;
+    request->zxid = settle->zxid;
+    if (settle->status != STATUS_OK)
+        request_fail(request, settle->status, NULL, "%s", settle->detail);
+    else if (settle->results[0].queued)
+        request_fail(request, STATUS_LOCK_BUSY, lock, "the lock %s is still held", lock);
+    answer(waiter);
+}
+
+static void settled(struct request *settle)
+{
+    struct waiter *waiter = settle->context;
+    struct lock_waiters *waiters = waiter->waiters;
+    int64_t now_ms = pipeline_now_ms(waiters->pipeline);
+    bool outage = settle->status == STATUS_UNAVAILABLE || settle->status == STATUS_OUTCOME_UNKNOWN;
+    if (outage) {
+        if (now_ms >= waiter->give_up_ms)
+            fail_keeping_place(waiter, settle->detail);
+        deadline_set(waiters->deadlines, &waiter->settle, now_ms + RETRY_MS);
+    } else if (settle->status == STATUS_OK && settle->results[0].queued &&
+               !settle->ops[0].give_up) {
+        deadline_set(waiters->deadlines, &waiter->settle, waiter->woken ? 0 : waiter->give_up_ms);
+    } else {
+        if (waiter->request)
+            pass_verdict(waiter, settle);
+        waiter_free(waiter);
+    }
+    request_free(settle);
+}
+
+void lock_waiters_run(struct lock_waiters *waiters)
+{
+    int64_t now_ms = pipeline_now_ms(waiters->pipeline);
+    struct deadline *due;
+    for (int i = 0; i < RUN_WAITERS_MAX && (due = deadlines_take_due(waiters->deadlines, now_ms));
+         i++) {
+        struct waiter *waiter = CONTAINER_OF(due, struct waiter, settle);
+        struct request *settle = pipeline_request_new(OP_LOCK_SETTLE, settled);
+        waiter->woken = false;
+        settle->context = waiter;
+        settle->session = waiter->session;
+        settle->ops[0].path = g_strdup(waiter->place);
+        settle->ops[0].attempt = waiter->attempt;
+        settle->ops[0].give_up = now_ms >= waiter->give_up_ms;
+        pipeline_submit(waiters->pipeline, settle);
+    }
+}
+
+void lock_waiters_end(struct lock_waiters *waiters, const char *reason)
+{
+    for (struct deadline *due; (due = deadlines_take_due(waiters->deadlines, INT64_MAX));) {
+        struct waiter *waiter = CONTAINER_OF(due, struct waiter, settle);
+        fail_keeping_place(waiter, reason);
+        waiter_free(waiter);
+    }
+}

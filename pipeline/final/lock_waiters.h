@@ -1,0 +1,35 @@
+/* OP_LOCK requests whose place is not the first. They wait at the gateway that the client called.
+ *
+ * The local tree only says when to ask. Every grant and every giving up is an OP_LOCK_SETTLE, which
+ * the leader decides under its lease, against the outstanding changes. */
+#pragma once
+
+#include "pipeline/request.h"
+
+struct pipeline;
+
+struct lock_waiters {
+    struct pipeline *pipeline;
+    GHashTable *by_place; /* A path -> a GQueue of waiters: a session's retries share a place. */
+    GSequence *deadlines;
+    size_t count; /* Of requests. */
+};
+
+void lock_waiters_init(struct lock_waiters *waiters, struct pipeline *pipeline);
+void lock_waiters_clear(struct lock_waiters *waiters);
+
+/* Takes over a request whose result names its place. */
+void lock_waiters_add(struct lock_waiters *waiters, struct request *request);
+
+/* Answers the request. Its place is still given up when its wait would have ended. */
+void lock_waiters_abandon(struct request *request);
+
+/* A contender has been deleted: wakes its waiters, and those of the queue's first. */
+void lock_waiters_note_departure(struct lock_waiters *waiters, const char *place);
+void lock_waiters_wake_all(struct lock_waiters *waiters);
+
+/* Submits an OP_LOCK_SETTLE for those that are due. */
+void lock_waiters_run(struct lock_waiters *waiters);
+
+/* Answers all. They keep their places. No OP_LOCK_SETTLE may be under way. */
+void lock_waiters_end(struct lock_waiters *waiters, const char *reason);

@@ -1,0 +1,39 @@
+/* ZooKeeper's watches: they belong to a connection, and tell it only that something happened. */
+#pragma once
+
+#include "pipeline/client.h"
+#include "pipeline/request.h"
+#include "pipeline/state/tree.h"
+
+enum { WATCH_KIND_COUNT = 4 };
+
+struct notices {
+    GHashTable
+        *by_path[WATCH_KIND_COUNT]; /* By kind, so a change meets only those that it fires. */
+    size_t count;
+    uint64_t serial; /* Of the notice being sent: a client hears each one once. */
+};
+
+void notices_init(struct notices *notices);
+void notices_clear(struct notices *notices);
+
+/* Sets a watch of one kind for the request's client, or fails the request. */
+enum status notices_watch(struct notices *notices, struct request *request, const char *path,
+                          enum watch_kind kind);
+
+/* Whether the client has a watch of any of these kinds. With `remove` it then has none. */
+bool notices_find(struct notices *notices, struct client *client, const char *path, unsigned kinds,
+                  bool remove);
+
+/* OP_RESTORE_WATCH. `node` is what is at the op's path, or NULL. */
+enum status notices_restore(struct notices *notices, struct request *request, const struct op *op,
+                            const struct node *node);
+
+void notices_forget(struct notices *notices, struct client *client);
+
+/* Just after a change to a node. `parent` is set for a create or a delete. */
+void notices_fire(struct notices *notices, int64_t zxid, const struct change *change,
+                  const struct node *parent);
+
+/* A path counts once for each kind of watch on it. */
+int64_t notices_path_count(const struct notices *notices);

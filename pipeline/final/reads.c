@@ -1,0 +1,168 @@
+#include "pipeline/final/reads.h"
+
+#include "pipeline/access.h"
+#include "pipeline/final/listings.h"
+#include "pipeline/internal.h"
+
+struct read {
+    struct pipeline *pipeline;
+    struct request *request;
+    const struct op *op;
+    struct result *result;
+    const struct node *node; /* At the op's path, or NULL. */
+};
+
+static enum status require(const struct read *read, unsigned permissions)
+{
+    return access_check(read->request, read->op->path, read->node ? &read->node->content : NULL,
+                        permissions);
+}
+
+static enum status watch_if_asked(const struct read *read, enum watch_kind kind)
+{
+    if (!read->op->watch)
+        return STATUS_OK;
+    return notices_watch(&read->pipeline->final.notices, read->request, read->op->path, kind);
+}
+
+static enum status read_node(const struct read *read, enum watch_kind kind)
+{
+    if (require(read, PERMISSION_READ) != STATUS_OK)
+        return read->request->status;
+    read->result->stat = read->node->content.stat;
+    read->result->value = value_ref(read->node->content.value);
+    return watch_if_asked(read, kind);
+}
+
+static void read_ping(const struct read *read G_GNUC_UNUSED)
+{
+}
+
+static void read_get(const struct read *read)
+{
+    read_node(read, WATCH_DATA);
+}
+
+static void read_exists(const struct read *read)
+{
+    if (read->node || watch_if_asked(read, WATCH_DATA) == STATUS_OK)
+        read_node(read, WATCH_DATA);
+}
+
+static void read_children(const struct read *read)
+{
+    if (read_node(read, WATCH_CHILDREN) == STATUS_OK)
+        list_children(read->node, read->request->identity, read->op, read->result);
+}
+
+static void read_descendants(const struct read *read)
+{
+    const struct op *op = read->op;
+    if (op->after && !path_in_scope(op->after, op->path, SCOPE_SUBTREE))
+        request_fail(read->request, STATUS_BAD_REQUEST, op->path, "after must be a path below %s",
+                     op->path);
+    else if (read_node(read, WATCH_DATA) == STATUS_OK)
+        list_descendants(read->node, read->request->identity, op, read->result);
+}
+
+static void read_count(const struct read *read)
+{
+    if (require(read, PERMISSION_READ) == STATUS_OK)
+        read->result->count = node_descendants(read->node);
+}
+
+static void read_acl(const struct read *read)
+{
+    if (require(read, PERMISSION_READ | PERMISSION_ADMIN) != STATUS_OK)
+        return;
+    struct acl *acl = read->node->content.acl;
+    bool admin = acl_allows(acl, read->request->identity, PERMISSION_ADMIN);
+    read->result->stat = read->node->content.stat;
+    read->result->acl = admin ? acl_ref(acl) : acl_mask_digests(acl);
+}
+
+static void read_ephemerals(const struct read *read)
+{
+    struct request *request = read->request;
+    const struct session *session = sessions_prove(&read->pipeline->state->sessions,
+                                                   request->session.id, &request->session.secret);
+    if (session)
+        list_ephemerals(session, read->op, read->result);
+    else if (request->session.id)
+        request_fail_expired(request);
+    else
+        request_fail(request, STATUS_SESSION_REQUIRED, NULL, "this request needs a session");
+}
+
+static void read_lock_queue(const struct read *read)
+{
+    if (!read->node || require(read, PERMISSION_READ) == STATUS_OK)
+        list_lock_queue(read->pipeline->state, read->request->identity, read->op, read->result);
+}
+
+static void read_locks(const struct read *read)
+{
+    list_locks(read->pipeline->state, read->request->identity, read->op, read->result);
+}
+
+static void add_watch(const struct read *read)
+{
+    watch_if_asked(read, read->op->watch);
+}
+
+static void find_watch(const struct read *read)
+{
+    const struct op *op = read->op;
+    if (!notices_find(&read->pipeline->final.notices, read->request->client, op->path, op->watch,
+                      op->type == OP_REMOVE_WATCH))
+        request_fail(read->request, STATUS_NO_WATCHER, op->path, "%s has no such watch", op->path);
+}
+
+static void restore_watch(const struct read *read)
+{
+    notices_restore(&read->pipeline->final.notices, read->request, read->op, read->node);
+}
+
+static void (*const readers[OP_TYPE_COUNT])(const struct read *read) = {
+    [OP_PING] = read_ping,
+    [OP_GET] = read_get,
+    [OP_EXISTS] = read_exists,
+    [OP_CHILDREN] = read_children,
+    [OP_DESCENDANTS] = read_descendants,
+    [OP_COUNT_DESCENDANTS] = read_count,
+    [OP_GET_ACL] = read_acl,
+    [OP_EPHEMERALS] = read_ephemerals,
+    [OP_LOCK_QUEUE] = read_lock_queue,
+    [OP_LOCKS] = read_locks,
+    [OP_ADD_WATCH] = add_watch,
+    [OP_CHECK_WATCH] = find_watch,
+    [OP_REMOVE_WATCH] = find_watch,
+    [OP_RESTORE_WATCH] = restore_watch,
+};
+
+static size_t result_bytes(const struct result *result)
+{
+    size_t bytes = value_size(result->value);
+    for (size_t i = 0; result->names && i < result->names->len; i++)
+        bytes += sizeof(int32_t) + strlen(result->names->pdata[i]);
+    return bytes;
+}
+
+void reads_answer(struct pipeline *pipeline, struct request *request)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < request->op_count && request->status == STATUS_OK; i++) {
+        const struct op *op = &request->ops[i];
+        struct result *result = &request->results[i];
+        const struct node *node = op->path ? tree_find(&pipeline->state->tree, op->path) : NULL;
+        readers[op->type](&(struct read){pipeline, request, op, result, node});
+        if (request->shape != SHAPE_READS || request->status == STATUS_TOO_LARGE)
+            continue;
+        result->status = request->status;
+        request->status = STATUS_OK;
+        bytes += result_bytes(result);
+        if (bytes > TXN_BYTES_MAX)
+            request_fail(request, STATUS_TOO_LARGE, NULL, "one reply is limited to %d bytes",
+                         TXN_BYTES_MAX);
+    }
+}

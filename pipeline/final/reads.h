@@ -1,0 +1,9 @@
+/* The reads that are answered at once, from the committed state. */
+#pragma once
+
+#include "pipeline/request.h"
+
+struct pipeline;
+
+/* Fills the request's results, or fails it. */
+void reads_answer(struct pipeline *pipeline, struct request *request);
