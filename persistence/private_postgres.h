@@ -6,6 +6,9 @@
 
 struct private_postgres;
 
+/* Whether a database has been created in this folder. */
+bool private_postgres_exists(const char *data_dir);
+
 /* Locks the folder, creates the database if there is none, starts it, and logs the psql command
  * that reaches it. It may not accept connections yet when this returns. */
 struct private_postgres *private_postgres_start(const char *data_dir, GError **error);
@@ -16,6 +19,9 @@ const char *private_postgres_conninfo(const struct private_postgres *postgres);
 /* Starts it again if it has died. Never blocks; call it at least every 100 ms. Fails if it keeps
  * dying without ever coming up. */
 bool private_postgres_supervise(struct private_postgres *postgres, GError **error);
+
+/* Supervises it until it accepts connections. Blocks. */
+bool private_postgres_wait(struct private_postgres *postgres, GError **error);
 
 /* Shuts it down, waits for that, and frees `postgres`. */
 void private_postgres_stop(struct private_postgres *postgres);

@@ -15,6 +15,10 @@ bool address_parse(const char *text, struct address *address, GError **error);
 /* The inverse, for the caller to free. */
 char *address_format(const struct address *address);
 
+/* Whether the host is an IP address or a name that has one. This and the rest may wait for DNS. */
+bool address_resolves(const struct address *address, GError **error);
+
+/* Whether every address of the host is. */
 bool address_is_loopback(const struct address *address);
 
 /* 0.0.0.0 or ::, which name no machine to others. */

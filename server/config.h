@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/address.h"
+#include "server/log.h"
 
 #include <stdint.h>
 
@@ -13,10 +14,19 @@ struct config {
     struct address peer_advertise; /* The same. Port 0 stands for the one that is listened on. */
     char *db;                      /* NULL asks for the private PostgreSQL. */
     char *schema;
-    char *data_dir;
+    char *data_dir; /* Absolute. NULL if `db` is set. */
     int64_t max_batch, snap_count, retain_bytes, retain_days, lease_ms;
     int64_t max_connections, max_pending_writes, max_pending_bytes;
     char *users_file, *admin_password;
     bool allow_anonymous;
     char *tls_cert, *tls_key; /* The files' PEM text, or both NULL. */
+    enum log_format log_format;
 };
+
+enum config_use { CONFIG_TO_SERVE, CONFIG_TO_RESTORE };
+
+/* `arguments` begins with the command's name. An error names the flag or variable, and shows no
+ * password. `--help` prints and exits. Call config_clear() whatever the result. */
+bool config_read(struct config *config, enum config_use use, char **arguments, GError **error);
+
+void config_clear(struct config *config);

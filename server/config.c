@@ -1,0 +1,271 @@
+#include "server/config.h"
+
+#include "server/arguments.h"
+#include "server/settings.h"
+
+#include <gnutls/gnutls.h>
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
+struct flag {
+    const char *name;
+    const char *placeholder; /* NULL for a switch. */
+    const char *preset;      /* The default, as a user would write it. */
+    const char *help;        /* NULL keeps it off the command line, which any user can read. */
+    setting_parser *parse;
+    size_t offset;
+    struct range range;
+    bool locates_tree; /* `restored` takes only these. */
+};
+
+#define INTO(field) .offset = offsetof(struct config, field)
+
+static const struct flag flags[] = {
+    {"listen", "HOST:PORT", "127.0.0.1:7181", "Where to serve HTTP", setting_listen, INTO(listen)},
+    {"zk-listen", "HOST:PORT", "off", "Where to serve ZooKeeper's client protocol",
+     setting_listen_or_off, INTO(zk_listen)},
+    {"peer-listen", "HOST:PORT", NULL, "Where to listen for other gateways (HTTP's port + 1)",
+     setting_listen, INTO(peer_listen)},
+    {"peer-advertise", "HOST:PORT", NULL, "The address by which other gateways reach this one",
+     setting_advertise, INTO(peer_advertise)},
+
+    {"db", "CONNINFO", NULL, "libpq string or URL; without it, a private PostgreSQL",
+     setting_conninfo, INTO(db), .locates_tree = true},
+    {"schema", "NAME", "pgkeeper", "The schema that holds the tree", setting_schema, INTO(schema),
+     .locates_tree = true},
+    {"data-dir", "DIR", NULL, "The folder of the private PostgreSQL", setting_path, INTO(data_dir),
+     .locates_tree = true},
+    {"max-batch", "N", "1000", "Most transactions in one commit", setting_count, INTO(max_batch),
+     .range = {1, 1000000}},
+    {"snap-count", "N", "100000", "Take a snapshot after N/2 to N transactions", setting_count,
+     INTO(snap_count), .range = {1, 1000000000}},
+    {"retain-bytes", "SIZE", "1GiB", "Most log to keep behind the last snapshot", setting_bytes,
+     INTO(retain_bytes), .range = {0, INT64_MAX}},
+    {"retain-days", "N", "30", "Longest to keep that log", setting_count, INTO(retain_days),
+     .range = {0, 36500}},
+    {"lease-ms", "N", "3000", "How long a silent leader keeps its place", setting_count,
+     INTO(lease_ms), .range = {100, 3600000}},
+
+    {"users-file", "FILE", NULL, "Admit only the users in this file", setting_path,
+     INTO(users_file)},
+    {"admin-password", "TEXT", NULL, NULL, setting_text, INTO(admin_password)},
+    {"allow-anonymous", NULL, NULL, "Listen beyond loopback without authentication", setting_switch,
+     INTO(allow_anonymous)},
+    {"tls-cert", "FILE", NULL, "Serve HTTPS with this PEM certificate chain", setting_text,
+     INTO(tls_cert)},
+    {"tls-key", "FILE", NULL, "The certificate's PEM key", setting_text, INTO(tls_key)},
+
+    {"max-connections", "N", "20000", "Most client connections on each port", setting_count,
+     INTO(max_connections), .range = {1, 1000000}},
+    {"max-pending-writes", "N", "50000", "Most writes that wait for a commit", setting_count,
+     INTO(max_pending_writes), .range = {1, 100000000}},
+    {"max-pending-bytes", "SIZE", "256MiB", "Most bytes that wait for a commit", setting_bytes,
+     INTO(max_pending_bytes), .range = {1, INT64_MAX}},
+    {"log-format", "text|json", "text", "The form of the log on stderr", setting_log_format,
+     INTO(log_format)},
+};
+
+enum { FLAG_COUNT = G_N_ELEMENTS(flags) };
+
+/* What the command line says of one flag. */
+struct given {
+    char *text;
+    gboolean on;
+};
+
+static bool applies(const struct flag *flag, enum config_use use)
+{
+    return use == CONFIG_TO_SERVE || flag->locates_tree;
+}
+
+static char *default_data_dir(void)
+{
+    return g_build_filename(geteuid() == 0 ? "/var/lib" : g_get_user_data_dir(), "pgkeeper", NULL);
+}
+
+static GOptionContext *new_context(enum config_use use)
+{
+    GOptionContext *context = g_option_context_new(NULL);
+    if (use == CONFIG_TO_RESTORE) {
+        g_option_context_set_summary(
+            context,
+            "Run this once after PostgreSQL has lost commits, by a restore or a failover.\n"
+            "It ends all sessions and moves the zxid far forward.");
+        return context;
+    }
+    g_autofree char *data_dir = default_data_dir();
+    g_autofree char *notes = g_strdup_printf(
+        "Defaults are in parentheses. That of --data-dir is %s.\n"
+        "Every flag is also a variable: --snap-count is PGKEEPER_SNAP_COUNT. The flag wins.\n"
+        "PGKEEPER_ADMIN_PASSWORD turns authentication on, and defines the user admin.",
+        data_dir);
+    g_option_context_set_summary(context, "Runs a gateway until SIGTERM or SIGINT.");
+    g_option_context_set_description(context, notes);
+    return context;
+}
+
+static bool read_command_line(enum config_use use, char **arguments, struct given *given,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) helps = g_ptr_array_new_with_free_func(g_free);
+    GOptionEntry entries[FLAG_COUNT + 1] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < FLAG_COUNT; i++) {
+        const struct flag *flag = &flags[i];
+        if (!flag->help || !applies(flag, use))
+            continue;
+        char *help = flag->preset ? g_strdup_printf("%s (%s)", flag->help, flag->preset)
+                                  : g_strdup(flag->help);
+        g_ptr_array_add(helps, help);
+        entries[count++] = (GOptionEntry){
+            .long_name = flag->name,
+            /* GLib passes a file name's bytes as they are, whatever the locale. */
+            .arg = flag->placeholder ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
+            .arg_data = flag->placeholder ? (void *)&given[i].text : &given[i].on,
+            .description = help,
+            .arg_description = flag->placeholder,
+        };
+    }
+    g_autoptr(GOptionContext) context = new_context(use);
+    return arguments_parse(context, entries, arguments, NULL, error);
+}
+
+static char *variable_name(const struct flag *flag)
+{
+    g_autofree char *upper = g_strdelimit(g_ascii_strup(flag->name, -1), "-", '_');
+    return g_strconcat("PGKEEPER_", upper, NULL);
+}
+
+static bool set_value(struct config *config, const struct flag *flag, const char *text,
+                      GError **error)
+{
+    /* Secrets and files of variables often bring their line's end along. */
+    g_autofree char *value = g_strdup(text);
+    for (size_t size = strlen(value); size && strchr("\r\n", value[size - 1]); size--)
+        value[size - 1] = '\0';
+    if (!value[strspn(value, " \t")])
+        return arguments_refuse(error, "the value is empty");
+    return flag->parse(value, flag->range, (char *)config + flag->offset, error);
+}
+
+static bool read_flag(struct config *config, const struct flag *flag, const struct given *given,
+                      GError **error)
+{
+    const char *text = given->on ? "true" : given->text;
+    if (text && g_str_has_prefix(text, "--"))
+        return arguments_refuse(error, "--%s: the value is missing", flag->name);
+    g_autofree char *variable = variable_name(flag);
+    const char *inherited = text ? NULL : g_getenv(variable);
+    if (!text)
+        text = inherited ? inherited : flag->preset;
+    if (!text || set_value(config, flag, text, error))
+        return true;
+    if (!inherited)
+        g_prefix_error(error, "--%s: ", flag->name);
+    else if (flag->help)
+        g_prefix_error(error, "%s (--%s): ", variable, flag->name);
+    else
+        g_prefix_error(error, "%s: ", variable);
+    return false;
+}
+
+static bool check_exposure(const struct config *config, const char *flag,
+                           const struct address *address, GError **error)
+{
+    if (!address->host || address_is_loopback(address))
+        return true;
+    g_autofree char *text = address_format(address);
+    if (!config->users_file && !config->admin_password && !config->allow_anonymous)
+        return arguments_refuse(error,
+                                "%s %s is open to other machines: set --users-file or "
+                                "PGKEEPER_ADMIN_PASSWORD, or admit anyone with --allow-anonymous",
+                                flag, text);
+    if (!config->db && !config->data_dir)
+        return arguments_refuse(error,
+                                "%s %s is open to other machines: say where the tree is, with --db "
+                                "or --data-dir, so that replicas do not each start their own",
+                                flag, text);
+    return true;
+}
+
+static bool replace_by_contents(const char *flag, char **value, GError **error)
+{
+    g_autofree char *name = g_steal_pointer(value);
+    if (setting_file_text(name, (struct range){0}, value, error))
+        return true;
+    g_prefix_error(error, "%s: ", flag);
+    return false;
+}
+
+/* libmicrohttpd would refuse a bad pair too, but not say why. */
+static bool load_tls(struct config *config, GError **error)
+{
+    if (!config->tls_cert && !config->tls_key)
+        return true;
+    if (!config->tls_cert || !config->tls_key)
+        return arguments_refuse(error, "--tls-cert and --tls-key need each other");
+    if (!replace_by_contents("--tls-cert", &config->tls_cert, error) ||
+        !replace_by_contents("--tls-key", &config->tls_key, error))
+        return false;
+    gnutls_datum_t cert = {(unsigned char *)config->tls_cert, strlen(config->tls_cert)};
+    gnutls_datum_t key = {(unsigned char *)config->tls_key, strlen(config->tls_key)};
+    gnutls_certificate_credentials_t pair;
+    int status = gnutls_certificate_allocate_credentials(&pair);
+    if (status >= 0) {
+        status = gnutls_certificate_set_x509_key_mem(pair, &cert, &key, GNUTLS_X509_FMT_PEM);
+        gnutls_certificate_free_credentials(pair);
+    }
+    return status >= 0 ||
+           arguments_refuse(error,
+                            "--tls-cert and --tls-key are not a PEM certificate and its "
+                            "unencrypted key: %s",
+                            gnutls_strerror(status));
+}
+
+static bool check_together(struct config *config, enum config_use use, GError **error)
+{
+    if (use == CONFIG_TO_RESTORE)
+        return config->db || config->data_dir ||
+               arguments_refuse(error, "say where the tree is, with --db or --data-dir");
+    if (config->listen.port == UINT16_MAX && !config->peer_listen.host)
+        return arguments_refuse(error, "no port follows that of --listen, so set --peer-listen");
+    return check_exposure(config, "--listen", &config->listen, error) &&
+           check_exposure(config, "--zk-listen", &config->zk_listen, error) &&
+           load_tls(config, error);
+}
+
+bool config_read(struct config *config, enum config_use use, char **arguments, GError **error)
+{
+    *config = (struct config){0};
+    struct given given[FLAG_COUNT] = {0};
+    bool sound = read_command_line(use, arguments, given, error);
+    for (size_t i = 0; i < FLAG_COUNT; i++) {
+        if (sound && applies(&flags[i], use))
+            sound = read_flag(config, &flags[i], &given[i], error);
+        g_free(given[i].text);
+    }
+    if (!sound || !check_together(config, use, error))
+        return false;
+    if (config->db)
+        g_clear_pointer(&config->data_dir, g_free);
+    else if (!config->data_dir)
+        config->data_dir = default_data_dir();
+    return true;
+}
+
+void config_clear(struct config *config)
+{
+    g_free(config->listen.host);
+    g_free(config->zk_listen.host);
+    g_free(config->peer_listen.host);
+    g_free(config->peer_advertise.host);
+    g_free(config->db);
+    g_free(config->schema);
+    g_free(config->data_dir);
+    g_free(config->users_file);
+    g_free(config->admin_password);
+    g_free(config->tls_cert);
+    g_free(config->tls_key);
+    *config = (struct config){0};
+}
