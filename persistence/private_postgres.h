@@ -1,4 +1,5 @@
-/* The PostgreSQL that a gateway runs for itself in its data folder. Only the loop's thread calls. */
+/* The PostgreSQL that a gateway runs for itself in its data folder. Only the loop's thread calls.
+ */
 #pragma once
 
 #include <glib.h>

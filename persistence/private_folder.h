@@ -1,0 +1,21 @@
+/* The data folder: `lock`, `postgres.log`, and PostgreSQL's own files in `postgres`. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Owns its strings and descriptors. */
+struct private_folder {
+    char *cluster; /* The path of `postgres`. */
+    char *log;
+    char *programs; /* The folder of the programs that suit the cluster. */
+    int lock_fd, cluster_fd, log_fd;
+};
+
+bool private_folder_has_cluster(const char *data_dir);
+
+/* Locks the folder, and creates what is missing. Blocks while initdb runs. Call
+ * private_folder_close() whatever the result. */
+bool private_folder_open(struct private_folder *folder, const char *data_dir, GError **error);
+
+void private_folder_close(struct private_folder *folder);
