@@ -60,7 +60,7 @@ static bool admit_connection(struct exchange *exchange)
     if (!connection_of(exchange)->surplus)
         return true;
     exchange->closes_connection = true;
-    return route_has(exchange, ROUTE_OPEN) ||
+    return route_has(exchange, ROUTE_VITAL) ||
            problem_set(&exchange->problem, STATUS_THROTTLED,
                        "too many connections; the limit is %u (--max-connections)",
                        exchange->listener->options.max_connections);

@@ -147,7 +147,8 @@ static enum MHD_Result answer(struct connection *connection)
         return MHD_YES;
     }
     listener->stirred = true;
-    listener->replies[exchange->http_status]++;
+    /* A watcher that leaves ends its wait with a 503, which must raise no alarm. */
+    listener->replies[exchange->http_status] += !connection->hung_up;
     return MHD_queue_response(connection->spot.connection, exchange->http_status,
                               exchange->response);
 }
@@ -188,6 +189,7 @@ void connection_on_completed(void *unused G_GNUC_UNUSED,
 void connection_hung_up(struct spot *spot)
 {
     struct connection *connection = CONTAINER_OF(spot, struct connection, spot);
+    connection->hung_up = true;
     if (connection->exchange.request)
         pipeline_abandon(connection->listener->pipeline, connection->exchange.request);
 }

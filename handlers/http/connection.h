@@ -8,6 +8,7 @@ struct connection {
     struct listener *listener;
     struct client *client;
     bool surplus; /* It came when the limit on connections was reached. */
+    bool hung_up; /* The client has closed its end, though it may still read. */
     struct caller caller;
     /* The buffers outlast an exchange, so that most allocate nothing. */
     GString *target, *body, *reply;

@@ -12,6 +12,7 @@ enum {
     POLLED_MS_MAX = 50,
     /* Resuming is spaced so that walking the suspended takes a small share of the time. */
     SUSPENDED_PER_MS = 2048,
+    ALIGNED_WAIT_MS_MIN = 5000,
     HANGUP_CHECK_MS = 50,
     HANGUPS_PER_CALL = 256,
     /* A stream's heartbeats that go unacknowledged for so long end its connection. */
@@ -76,6 +77,14 @@ void parking_suspend(struct parking *parking, struct spot *spot)
     if (!spot->watched)
         watch_for_hangup(parking, spot);
     MHD_suspend_connection(spot->connection);
+}
+
+int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms)
+{
+    int32_t past_grain_ms = (int32_t)((parking->now_ms + wait_ms) % WAIT_GRAIN_MS);
+    if (wait_ms < ALIGNED_WAIT_MS_MIN || !past_grain_ms)
+        return wait_ms;
+    return wait_ms + WAIT_GRAIN_MS - past_grain_ms;
 }
 
 void parking_wake(struct parking *parking, struct spot *spot)

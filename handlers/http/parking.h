@@ -10,6 +10,9 @@
 #include <microhttpd.h>
 #include <stdbool.h>
 
+/* Long waits end together at multiples of this, so that idle watchers share each walk. */
+enum { WAIT_GRAIN_MS = 200 };
+
 enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_WOKEN };
 
 /* Part of a connection. All zero, but for `connection`, at first. */
@@ -36,6 +39,9 @@ void parking_clear(struct parking *parking);
  * handler alone, and suspends the connection if the wait drags on. */
 void parking_wait_briefly(struct parking *parking, struct spot *spot);
 void parking_suspend(struct parking *parking, struct spot *spot);
+
+/* Lengthens a wait of many seconds by less than WAIT_GRAIN_MS. */
+int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms);
 
 /* The connection has its answer. It need not be waiting. */
 void parking_wake(struct parking *parking, struct spot *spot);

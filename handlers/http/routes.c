@@ -19,7 +19,8 @@ static const struct route routes[] = {
     {"POST", "/v1/multi", serve_multi, STATS_ROW_MULTI, 0, ROUTE_JSON_BODY},
 
     {"GET", "/v1/ping", serve_ping, OP_PING, 0, ROUTE_AFTER_BARRIER},
-    {"POST", "/v1/ping", serve_ping, OP_PING, 0, ROUTE_AFTER_BARRIER | ROUTE_NEEDS_SESSION},
+    {"POST", "/v1/ping", serve_ping, OP_PING, 0,
+     ROUTE_AFTER_BARRIER | ROUTE_NEEDS_SESSION | ROUTE_VITAL},
     {"POST", "/v1/sessions", serve_open_session, OP_SESSION_OPEN, 0,
      ROUTE_JSON_BODY | ROUTE_AFTER_SESSION},
     {"GET", "/v1/sessions/current", serve_own_session, OP_EPHEMERALS, 0, ROUTE_NEEDS_SESSION},
@@ -40,8 +41,8 @@ static const struct route routes[] = {
     {"PUT", "/v1/acl/{path}", serve_set_acl, OP_SET_ACL, TAKES(IF_VERSION), ROUTE_JSON_BODY},
     {"GET", "/v1/whoami", serve_whoami, OP_PING, 0, ROUTE_AFTER_SESSION},
 
-    {"GET", "/healthz", serve_health, OP_PING, 0, ROUTE_OPEN | ROUTE_AFTER_SESSION},
-    {"GET", "/readyz", serve_readiness, OP_PING, 0, ROUTE_OPEN | ROUTE_AFTER_SESSION},
+    {"GET", "/healthz", serve_health, OP_PING, 0, ROUTE_OPEN | ROUTE_VITAL | ROUTE_AFTER_SESSION},
+    {"GET", "/readyz", serve_readiness, OP_PING, 0, ROUTE_OPEN | ROUTE_VITAL | ROUTE_AFTER_SESSION},
     {"GET", "/v1/stats", serve_stats, OP_PING, 0, ROUTE_AFTER_SESSION},
     {"GET", "/v1/connections", serve_connections, OP_PING, 0, ROUTE_ADMIN | ROUTE_AFTER_SESSION},
     {"GET", "/v1/gateways", serve_gateways, OP_PING, 0, ROUTE_AFTER_SESSION},

@@ -14,6 +14,7 @@ enum route_flag {
      * is a session, or always, which makes what `serve` then reads linearizable. */
     ROUTE_AFTER_SESSION = 1 << 6,
     ROUTE_AFTER_BARRIER = 1 << 7,
+    ROUTE_VITAL = 1 << 8, /* Served beyond the limit on connections too. */
 };
 
 struct route {

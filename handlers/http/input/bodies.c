@@ -85,7 +85,7 @@ static bool read_op_type(const cJSON *object, struct op *op, struct problem *pro
 {
     const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, "op"));
     for (enum op_type type = 0; name && type < OP_TYPE_COUNT; type++) {
-        if (g_strcmp0(multi_ops[type].name, name) == 0) {
+        if (multi_ops[type].name && g_ascii_strcasecmp(multi_ops[type].name, name) == 0) {
             op->type = type;
             return true;
         }

@@ -18,12 +18,12 @@ static void render_raw(struct exchange *exchange, struct request *request)
 static void render_child_stats(GString *out, const GArray *children)
 {
     json_begin_array(out, "stats");
-    for (guint i = 0; i < children->len; i++) {
+    for (guint i = 0; children && i < children->len; i++) {
         const struct listed_node *child = &g_array_index(children, struct listed_node, i);
-        if (child->path)
-            render_stat(out, NULL, &child->stat);
-        else
+        if (child->withheld)
             json_null(out, NULL);
+        else
+            render_stat(out, NULL, &child->stat);
     }
     json_end_array(out);
 }
@@ -50,7 +50,7 @@ static void render_read(struct exchange *exchange, struct request *request)
     render_node(out, op->path, result->value, &result->stat);
     if (op->type == OP_CHILDREN)
         page_render_names(out, "children", result);
-    if (op->type == OP_CHILDREN && result->nodes)
+    if (op->with_stats)
         render_child_stats(out, result->nodes);
     if (op->type == OP_DESCENDANTS)
         render_descendants(out, result);
@@ -70,6 +70,7 @@ static void list(struct exchange *exchange, enum op_type type, int32_t default_l
 {
     struct request *request = exchange_new_request(exchange, type);
     page_request(exchange, &request->ops[0], default_limit);
+    request->ops[0].with_stats = option_on(&exchange->options, OPTION_STATS);
     exchange_submit(exchange, request, render_read);
 }
 

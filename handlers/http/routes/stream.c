@@ -117,7 +117,7 @@ static void watch_on(struct exchange *exchange)
     op->scope = stream->scope;
     op->limit = stream->limit;
     op->zxid = stream->cursor;
-    op->wait_ms = HEARTBEAT_MS;
+    op->wait_ms = parking_align_wait(&exchange->listener->parking, HEARTBEAT_MS - WAIT_GRAIN_MS);
     exchange_submit(exchange, request, take_answer);
 }
 

@@ -63,7 +63,7 @@ void serve_watch(struct exchange *exchange)
         return;
     }
     int64_t wait_ms = option_number(options, OPTION_WAIT_MS, WATCH_WAIT_MS_DEFAULT);
-    request->ops[0].wait_ms = (int32_t)wait_ms;
+    request->ops[0].wait_ms = parking_align_wait(&exchange->listener->parking, (int32_t)wait_ms);
     exchange->waits_long = wait_ms > 0;
     exchange_submit(exchange, request, render_watch);
 }

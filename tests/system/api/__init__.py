@@ -1,0 +1,1 @@
+"""The REST API: its conventions, nodes, sessions, limits and operating routes."""
