@@ -37,6 +37,8 @@ static void render_contender(GString *out, const char *name, const GArray *queue
     json_int(out, "fence", node->stat.czxid);
     json_id(out, "session", node_stat_owner(&node->stat));
     json_value(out, node->value);
+    if (node->withheld)
+        json_bool(out, "withheld", true);
     json_end_object(out);
 }
 

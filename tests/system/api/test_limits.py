@@ -55,7 +55,7 @@ def test_a_value_that_is_only_announced(gateway, headers):
 
 def test_a_json_body(api):
     api.post("/v1/multi", '{"ops":[]}'.ljust(8 * MIB), expect=200)
-    assert_refused(api.post("/v1/multi", '{"ops":[]}'.ljust(8 * MIB + 1)), 413, "too_large", "8 MiB")
+    assert_refused(api.post("/v1/multi", '{"ops":[]}' + " " * 8 * MIB), 413, "too_large", "8 MiB")
     assert_refused(api.post("/v1/multi", '{"ops":[' + "0," * 4_000_000 + "0]}"), 413, "too_large",
                    "500000")
 

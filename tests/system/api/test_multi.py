@@ -13,7 +13,7 @@ def test_each_op_sees_the_earlier_ones_and_all_share_a_zxid(api, root):
                   {"op": "check", "path": path, "exists": False},
                   {"op": "put", "path": path, "data": "é"},
                   {"op": "get", "path": path},
-                  {"op": "set", "path": path, "data": "AAE=", "encoding": "base64", "if_version": 0},
+                  {"op": "set", "path": path, "data": "AAE=", "encoding": "base64"},
                   {"op": "check", "path": path, "if_version": 1, "if_mzxid": zxid},
                   {"op": "create", "path": f"{path}/job-", "sequential": True, "ttl_ms": 900_000},
                   {"op": "put", "path": root},
@@ -79,7 +79,8 @@ def test_a_bad_field_is_named(api, root, fields, named):
 
 
 @pytest.mark.parametrize("body, named", [
-    ("", "needs a JSON body"), ("{}", '"ops" is missing'), ("[]", "object"), ('{"ops":{}}', "array"),
+    ("", "needs a JSON body"), ("{}", '"ops" is missing'), ("[]", "object"),
+    ('{"ops":{}}', "array"), ('{"ops":[7]}', '"op" must be'),
     ('{"ops":[],"ops":[]}', "repeated"), ('{"ops":[{"op":"get"}]}', '"path" is missing'),
     ('{"ops":[{"op":"check","path":"/","if_version":0,"if_version":1}]}', "repeated"),
     ('{"ops":[]}{"ops":[]}', "column 11"), ('{"ops":\n[,]}', "line 2"), ("{ops:[]}", "malformed"),

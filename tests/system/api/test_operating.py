@@ -28,7 +28,7 @@ def test_stats_count_what_was_done(gateway):
     assert [stats[name] for name in ("zxid", "nodes", "ephemerals", "sessions", "outstanding")] == [
         2, 6, 1, 1, 0]
     assert stats["tree_id"] == fresh["tree_id"] and stats["data_bytes"] >= fresh["data_bytes"] + 5
-    assert [stats["log"][name] for name in ("commits", "transactions", "largest_batch")] == [2, 2, 1]
+    assert stats["log"] == {**stats["log"], "commits": 2, "transactions": 2, "largest_batch": 1}
     assert stats["totals"]["errors"] == 2
     latency = stats["latency_ms"]
     assert latency["count"] == 3 and latency["min"] < latency["avg"] < latency["max"]
@@ -45,8 +45,8 @@ def test_connections_show_their_last_request_until_they_close(gateway):
         wire.ask(head("POST /v1/ping", f"X-Session: {session['token']}"))
         zxid = wire.ask(head("POST /v1/nodes/a", "X-Request-Id: 41")).zxid
         found, = listed()
-    assert found == {**found, "protocol": "http", "session": session["id"], "received": 2, "sent": 2,
-                     "last_op": "create", "last_cxid": 41, "last_zxid": zxid}
+    assert found == {**found, "protocol": "http", "session": session["id"], "received": 2,
+                     "sent": 2, "last_op": "create", "last_cxid": 41, "last_zxid": zxid}
     assert found["latency_ms"]["count"] == 2
     assert 0 < found["last_latency_ms"] <= found["latency_ms"]["max"]
     eventually(lambda: not listed(), "the connection to be forgotten")

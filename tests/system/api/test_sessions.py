@@ -11,7 +11,8 @@ from support.waiting import eventually, in_parallel
 
 @pytest.mark.parametrize("body, granted", [
     ("", 30_000), ("\r\n", 30_000), ("{}", 30_000), ('{"timeout_ms":4500}', 4500),
-    ('{"timeout_ms":0}', 1000), ('{"timeout_ms":5e3}', 5000), ('{"timeout_ms":4294968296}', 600_000),
+    ('{"timeout_ms":0}', 1000), ('{"timeout_ms":5e3}', 5000),
+    ('{"timeout_ms":4294968296}', 600_000),
 ])
 def test_the_timeout_is_clamped(api, body, granted):
     opened = api.post("/v1/sessions", body, expect=201)
@@ -97,8 +98,9 @@ def test_sessions_are_listed_in_pages_and_without_their_tokens(start_gateway):
     api.post("/v1/nodes/a?ephemeral", session=sessions[2]["token"], expect=201)
     first = api.get("/v1/sessions?limit=2")
     assert [one["id"] for one in first["sessions"]] == [one["id"] for one in sessions[:2]]
-    assert api.get(f"/v1/sessions?limit=1&after={first['next']}").json == {"sessions": [
-        {"id": sessions[2]["id"], "timeout_ms": 30_000, "ephemeral_count": 1, "ephemerals": ["/a"]}]}
+    assert api.get(f"/v1/sessions?limit=1&after={first['next']}").json == {"sessions": [{
+        "id": sessions[2]["id"], "timeout_ms": 30_000, "ephemeral_count": 1,
+        "ephemerals": ["/a"]}]}
 
 
 def test_ending_anothers_session_leaves_the_callers_own(api, root):
