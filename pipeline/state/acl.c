@@ -166,7 +166,8 @@ struct acl *acl_new(const struct acl_entry *entries, size_t count)
         return &open_list;
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (const struct acl_entry *entry = entries; entry < entries + count; entry++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct acl_entry *entry = &entries[i];
         if (acl_entry_problem(entry) || text->len > ACL_BYTES_MAX)
             return invalid_list();
         char letters[PERMISSION_LETTERS_SIZE];

@@ -57,7 +57,7 @@ static void send_back(struct span bytes)
 
     struct problem problem = {0};
     struct request *request = body_read_multi((struct span){body->str, body->len}, &problem);
-    g_assert(request && value_size(request->ops[0].value) == bytes.size);
+    g_assert(request && request->ops[0].value && request->ops[0].value->size == bytes.size);
     g_assert(memcmp(request->ops[0].value->bytes, bytes.data, bytes.size) == 0);
     request_free(request);
 }
