@@ -1,0 +1,97 @@
+#include "persistence/fold.h"
+
+#include "pipeline/state/path.h"
+
+static void node_free(void *pointer)
+{
+    struct folded_node *folded = pointer;
+    change_clear(&(struct change){.type = CHANGE_SET, .node = folded->node});
+    g_free(folded);
+}
+
+static void receipt_free(void *folded)
+{
+    value_unref(((struct folded_receipt *)folded)->receipt.results);
+    g_free(folded);
+}
+
+void fold_init(struct fold *fold)
+{
+    *fold = (struct fold){
+        .nodes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, node_free),
+        .sessions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .receipts = g_hash_table_new_full(digest_hash, digest_equal, NULL, receipt_free),
+    };
+}
+
+void fold_clear(struct fold *fold)
+{
+    g_hash_table_unref(fold->nodes);
+    g_hash_table_unref(fold->sessions);
+    g_hash_table_unref(fold->receipts);
+}
+
+static struct folded_node *node_at(struct fold *fold, const char *path)
+{
+    struct folded_node *folded = g_hash_table_lookup(fold->nodes, path);
+    if (!folded) {
+        folded = g_new(struct folded_node, 1);
+        *folded = (struct folded_node){FATE_CHILDREN_CHANGED, {.path = g_strdup(path)}};
+        g_hash_table_insert(fold->nodes, folded->node.path, folded);
+        fold->bytes += sizeof *folded + strlen(path);
+    }
+    return folded;
+}
+
+static size_t content_bytes(const struct node_change *node)
+{
+    return value_size(node->value) + (node->acl ? node->acl->text_size : 0);
+}
+
+static void fold_node(struct fold *fold, int64_t zxid, const struct change *change)
+{
+    struct folded_node *folded = node_at(fold, change->node.path);
+    struct node_change *node = &folded->node;
+    fold->bytes += content_bytes(&change->node) - content_bytes(node);
+    value_unref(node->value);
+    acl_unref(node->acl);
+    node->value = value_ref(change->node.value);
+    node->acl = acl_ref(change->node.acl);
+    node->stat = change->node.stat;
+    folded->fate = change->type == CHANGE_DELETE ? FATE_DELETED : FATE_WRITTEN;
+
+    if (change_alters_parent(change)) {
+        g_autofree char *parent_path = path_parent(node->path);
+        struct node_stat *parent = &node_at(fold, parent_path)->node.stat;
+        parent->pzxid = zxid;
+        parent->child_creates = change->node.parent_child_creates;
+    }
+}
+
+static void fold_session(struct fold *fold, const struct change *change)
+{
+    struct folded_session *folded = g_new(struct folded_session, 1);
+    *folded = (struct folded_session){change->type == CHANGE_SESSION_CLOSE, change->session};
+    g_hash_table_replace(fold->sessions, &folded->session.id, folded);
+    fold->bytes += sizeof *folded;
+}
+
+static void fold_receipt(struct fold *fold, const struct txn *txn, const struct change *change)
+{
+    struct folded_receipt *folded = g_new(struct folded_receipt, 1);
+    *folded = (struct folded_receipt){change->receipt, txn->zxid, txn->time_ms};
+    g_hash_table_replace(fold->receipts, &folded->receipt.idempotency.key, folded);
+    fold->bytes += sizeof *folded + value_size(value_ref(change->receipt.results));
+}
+
+void fold_add(struct fold *fold, const struct txn *txn)
+{
+    for (const struct change *change = txn->changes; change < txn->changes + txn->count; change++) {
+        if (change_is_to_node(change))
+            fold_node(fold, txn->zxid, change);
+        else if (change->type == CHANGE_RECEIPT)
+            fold_receipt(fold, txn, change);
+        else if (change->type != CHANGE_RESTORED)
+            fold_session(fold, change);
+    }
+}

@@ -1,0 +1,38 @@
+/* What a run of transactions does to the snapshot's tables, the last change winning. Needs no
+ * database. */
+#pragma once
+
+#include "pipeline/txn.h"
+
+enum node_fate {
+    FATE_CHILDREN_CHANGED, /* Only `pzxid` and `child_creates` are known. */
+    FATE_WRITTEN,
+    FATE_DELETED,
+    FATE_COUNT
+};
+
+struct folded_node {
+    enum node_fate fate;
+    struct node_change node;
+};
+
+struct folded_session {
+    bool closed;
+    struct session_change session;
+};
+
+struct folded_receipt {
+    struct receipt_change receipt;
+    int64_t zxid, time_ms;
+};
+
+/* The tables own the structs above. */
+struct fold {
+    GHashTable *nodes, *sessions, *receipts;
+    size_t bytes; /* About what it holds in memory. */
+};
+
+void fold_init(struct fold *fold);
+void fold_clear(struct fold *fold);
+
+void fold_add(struct fold *fold, const struct txn *txn);

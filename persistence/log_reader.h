@@ -1,0 +1,22 @@
+/* Bounded reads of the stored log. Each is one statement, so it sees one state of the log and its
+ * trimming, and each checks what it reads: a hole or a bad checksum is DB_ERROR_DAMAGED. */
+#pragma once
+
+#include "persistence/db.h"
+#include "persistence/log_row.h"
+#include "pipeline/store.h"
+
+enum log_continuation {
+    LOG_FAILED,    /* The error is set. */
+    LOG_CONTINUED, /* There may be more. */
+    LOG_ENDED,     /* Nothing follows, up to `until`. */
+    LOG_TRIMMED,   /* What followed is gone. */
+};
+
+/* Adds some of the rows that follow `position` to `txns`, and moves `position` past them. `until`
+ * is the end of a row, or INT64_MAX. */
+enum log_continuation log_read_on(struct db *db, struct log_position *position, int64_t until,
+                                  GPtrArray *txns, GError **error);
+
+/* Fills in the scan's answer, but for `failed`. */
+bool log_read_scan(struct db *db, struct log_scan *scan, GError **error);
