@@ -9,6 +9,7 @@ static void pass_on(struct sync *sync, struct request *request)
 {
     struct stage *next = sync->stage.next;
     if (request == sync->sentinel) {
+        pipeline_discharge(sync->stage.pipeline, request);
         g_clear_pointer(&sync->sentinel, request_free);
         snapshots_fail_waiters(&sync->snapshots, "the gateway is shutting down");
         next->shutdown(next);
