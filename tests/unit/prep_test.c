@@ -95,13 +95,13 @@ static void test_a_failed_multi_leaves_nothing_pending_and_spares_what_was(void)
 {
     submit(NULL, OP(OP_CREATE, "/p/kept", .parents = true));
     submit(NULL, OP(OP_SET, "/p"));
-    struct request *multi = submit_request(
-        NULL, MULTI(OP(OP_SET, "/p"), OP(OP_CREATE, "/p/n-", .sequential = true),
-                    OP(OP_DELETE, "/p", .recursive = true), OP(OP_CREATE, "/p"),
-                    OP(OP_CREATE, "/new"), OP(OP_CHECK, "/absent")));
-    struct request *after = perform_multi(
-        MULTI(OP(OP_CHECK, "/p", .if_version = 1), OP(OP_CHECK, "/p/kept"),
-              OP(OP_CREATE, "/p/n-", .sequential = true), OP(OP_CREATE, "/new")));
+    struct request *multi =
+        submit_request(NULL, MULTI(OP(OP_SET, "/p"), OP(OP_CREATE, "/p/n-", .sequential = true),
+                                   OP(OP_DELETE, "/p", .recursive = true), OP(OP_CREATE, "/p"),
+                                   OP(OP_CREATE, "/new"), OP(OP_CHECK, "/absent")));
+    struct request *after =
+        perform_multi(MULTI(OP(OP_CHECK, "/p", .if_version = 1), OP(OP_CHECK, "/p/kept"),
+                            OP(OP_CREATE, "/p/n-", .sequential = true), OP(OP_CREATE, "/new")));
     CHECK_OUTCOME(multi, "no_node");
     CHECK_INT(multi->failed_index, 5);
     CHECK_TEXT(multi->failed_path, "/absent");

@@ -29,7 +29,7 @@ const char *logged(void);
 /* clang-format on */
 
 /* `before` and `after` surround each test, and may be NULL. Returns the exit status. */
-#define RUN_TESTS(tests, before, after)                                                            \
+#define RUN_TESTS(tests, before, after) \
     run_tests(__FILE__, tests, G_N_ELEMENTS(tests), before, after)
 int run_tests(const char *name, const CU_TestInfo *tests, size_t count, void (*before)(void),
               void (*after)(void));

@@ -1,0 +1,149 @@
+/* Access control lists and identities. */
+#include "pipeline/limits.h"
+#include "pipeline/state/acl.h"
+#include "tests/unit/support/check.h"
+
+#include <arpa/inet.h>
+
+/* ZooKeeper's digest of super:test. */
+#define SUPER_DIGEST "super:D/InIHSb7yEEbrWz8b9l71RjZJU="
+
+static struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+struct person {
+    const char *ipv6, *credential;
+    enum standing standing;
+};
+
+static struct identity *identity_of(struct person person)
+{
+    struct ip_address address = {0};
+    CHECK(!person.ipv6 || inet_pton(AF_INET6, person.ipv6, address.bytes) == 1);
+    struct identity *base = identity_new(address);
+    if (!person.credential)
+        return base;
+    struct identity *identity = identity_with(base, span_of(person.credential), person.standing);
+    identity_unref(base);
+    return identity;
+}
+
+/* The letters of what the list lets the person do. */
+#define ALLOWED(list, ...) allowed(list, (struct person){__VA_ARGS__})
+static const char *allowed(const char *list, struct person person)
+{
+    struct acl *acl = acl_parse(span_of(list));
+    struct identity *identity = identity_of(person);
+    unsigned granted = 0;
+    for (unsigned permission = 1; permission <= PERMISSION_ADMIN; permission <<= 1)
+        granted |= acl_allows(acl, identity, permission) ? permission : 0;
+    identity_unref(identity);
+    acl_unref(acl);
+    char letters[PERMISSION_LETTERS_SIZE];
+    permissions_format(granted, letters);
+    return keep(g_strdup(letters));
+}
+
+/* Releases the list. NULL if it is not valid. */
+static const char *text_of(struct acl *acl)
+{
+    const char *text = acl && acl->count ? keep(g_strdup(acl->text)) : NULL;
+    acl_unref(acl);
+    return text;
+}
+
+static void test_permissions_add_up_over_the_matching_entries(void)
+{
+    const char *list = "world:anyone:r\nuser:ann:wc\nuser:bob:a";
+    CHECK_TEXT(ALLOWED(list, .credential = NULL), "r");
+    CHECK_TEXT(ALLOWED(list, .credential = "ann:x", .standing = STANDING_LISTED), "crw");
+    CHECK_TEXT(ALLOWED(list, .credential = "root:x", .standing = STANDING_ADMIN), "crwda");
+}
+
+static void test_a_name_alone_is_not_a_listed_user(void)
+{
+    CHECK_TEXT(ALLOWED("user:ann:r", .credential = "ann:x"), "");
+}
+
+static void test_a_digest_is_zookeepers(void)
+{
+    CHECK_TEXT(ALLOWED("digest:" SUPER_DIGEST ":d", .credential = "super:test"), "d");
+    CHECK_TEXT(ALLOWED("digest:" SUPER_DIGEST ":d", .credential = "super:tesT"), "");
+}
+
+static void test_a_network_holds_to_the_bit(void)
+{
+    CHECK_TEXT(ALLOWED("ip:10.0.0.0/9:r", .ipv6 = "::ffff:10.127.255.255"), "r");
+    CHECK_TEXT(ALLOWED("ip:10.0.0.0/9:r", .ipv6 = "::ffff:10.128.0.0"), "");
+    CHECK_TEXT(ALLOWED("ip:10.0.0.1:r", .ipv6 = "::ffff:10.0.0.1"), "r");
+    CHECK_TEXT(ALLOWED("ip:10.0.0.1:r", .ipv6 = "::ffff:10.0.0.0"), "");
+    CHECK_TEXT(ALLOWED("ip:0.0.0.0/0:r", .ipv6 = "2001:db8::1"), "");
+    CHECK_TEXT(ALLOWED("ip:2001:db8::/32:r", .ipv6 = "2001:db8::1"), "r");
+}
+
+static void test_a_faulty_list_has_no_entries(void)
+{
+    const char *lists[] = {"",
+                           "world:someone:r",
+                           "world:anyone:x",
+                           "digest:ann:r",
+                           "ip:host:r",
+                           "ip:10.0.0.0/33:r",
+                           "user::r",
+                           "sasl:ann:r",
+                           "user:ann:r\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        CHECK_TEXT(text_of(acl_parse(span_of(lists[i]))), NULL);
+    struct acl_entry smuggled = {"user", "ann:r\nworld:anyone", PERMISSION_ALL};
+    CHECK_TEXT(text_of(acl_new(&smuggled, 1)), NULL);
+    struct acl_entry oversized = {"user", keep(g_strnfill(ACL_BYTES_MAX, 'x')), PERMISSION_ALL};
+    CHECK_TEXT(text_of(acl_new(&oversized, 1)), NULL);
+}
+
+static void test_duplicates_are_dropped(void)
+{
+    struct acl_entry entries[] = {{"user", "ann", PERMISSION_READ},
+                                  {"user", "ann", PERMISSION_WRITE},
+                                  {"user", "ann", PERMISSION_READ}};
+    CHECK_TEXT(text_of(acl_new(entries, 3)), "user:ann:r\nuser:ann:w");
+}
+
+static void test_auth_stands_for_each_of_the_callers_credentials(void)
+{
+    struct acl *acl = acl_parse(span_of("auth::rw"));
+    struct identity *nobody = identity_of((struct person){0});
+    struct identity *one = identity_with(nobody, span_of("super:test"), STANDING_UNLISTED);
+    struct identity *two = identity_with(one, span_of("ann:x"), STANDING_LISTED);
+    CHECK_TEXT(text_of(acl_resolve(acl, nobody)), NULL);
+    CHECK_TEXT(text_of(acl_resolve(acl, two)), "digest:" SUPER_DIGEST ":rw\nuser:ann:rw");
+    CHECK_TEXT(identity_author(one), "super");
+    CHECK_TEXT(identity_author(two), "ann");
+    identity_unref(two);
+    identity_unref(one);
+    identity_unref(nobody);
+    acl_unref(acl);
+}
+
+static void test_masking_hides_only_the_hashes(void)
+{
+    struct acl *acl = acl_parse(span_of("digest:" SUPER_DIGEST ":r\nip:::1:w"));
+    CHECK_TEXT(text_of(acl_mask_digests(acl)), "digest:super:x:r\nip:::1:w");
+    acl_unref(acl);
+}
+
+int main(void)
+{
+    static const CU_TestInfo tests[] = {
+        TEST(test_permissions_add_up_over_the_matching_entries),
+        TEST(test_a_name_alone_is_not_a_listed_user),
+        TEST(test_a_digest_is_zookeepers),
+        TEST(test_a_network_holds_to_the_bit),
+        TEST(test_a_faulty_list_has_no_entries),
+        TEST(test_duplicates_are_dropped),
+        TEST(test_auth_stands_for_each_of_the_callers_credentials),
+        TEST(test_masking_hides_only_the_hashes),
+    };
+    return RUN_TESTS(tests, NULL, NULL);
+}

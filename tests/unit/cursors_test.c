@@ -1,0 +1,191 @@
+/* Watches and history: cursors over the ring in memory and the stored log. */
+#include "tests/unit/support/rig.h"
+
+enum { WAIT_MS = 1000 };
+
+static void put(char *path)
+{
+    MUST(NULL, OP(OP_PUT, path, .parents = true));
+}
+
+static struct request *watch(char *path, enum scope scope, int64_t after)
+{
+    return submit(NULL, OP(OP_WATCH, path, .scope = scope, .zxid = after, .wait_ms = WAIT_MS));
+}
+
+/* /a changes at the odd zxids. Up to 6 they are only in the store, and 7 and 8 are in the ring. */
+static void write_across_a_restart(void)
+{
+    for (int i = 0; i < 4; i++) {
+        if (i == 3)
+            rig_restart(NULL);
+        put("/a");
+        put("/other");
+    }
+}
+
+static void test_a_scope_takes_in_only_its_own(void)
+{
+    struct request *node = watch("/p", SCOPE_NODE, ZXID_NOW);
+    struct request *children = watch("/p", SCOPE_CHILDREN, ZXID_NOW);
+    struct request *subtree = watch("/p", SCOPE_SUBTREE, ZXID_NOW);
+    put("/pp");
+    CHECK_INT(overview().watches, 3);
+    put("/p/a/b");
+    CHECK_TEXT(events_of(node), "2 create /p;");
+    CHECK_TEXT(events_of(children), "2 create /p;2 create /p/a;");
+    CHECK_TEXT(events_of(subtree), "2 create /p;2 create /p/a;2 create /p/a/b;");
+}
+
+static void test_an_empty_wait_reports_all_that_it_examined(void)
+{
+    struct request *quiet = watch("/a", SCOPE_NODE, ZXID_NOW);
+    put("/b");
+    pass_ms(WAIT_MS);
+    CHECK_OUTCOME(quiet, "waiting");
+    pass_ms(1);
+    CHECK_TEXT(events_of(quiet), "");
+    CHECK_INT(quiet->results[0].zxid, 1);
+}
+
+static void test_a_limit_never_splits_a_transaction(void)
+{
+    put("/p/a/b");
+    put("/p");
+    struct request *page =
+        submit(NULL, OP(OP_WATCH, "/p", .scope = SCOPE_SUBTREE, .zxid = 0, .limit = 1));
+    CHECK_TEXT(events_of(page), "1 create /p;1 create /p/a;1 create /p/a/b;");
+    CHECK_INT(page->results[0].zxid, 1);
+}
+
+static void test_a_cursor_goes_from_scans_to_the_ring_without_gap_or_repeat(void)
+{
+    write_across_a_restart();
+    rig.store.scan_zxids_max = 4;
+    struct request *behind = watch("/a", SCOPE_NODE, 0);
+    fake_store_end_scan(&rig.store, false);
+    tick();
+    const struct log_scan *second = g_queue_peek_head(&rig.store.scans);
+    CHECK(second && second->after == 4 && second->until == 6);
+
+    submit(NULL, OP(OP_DELETE, "/a"));
+    tick();
+    commit();
+    fake_store_end_scan(&rig.store, false);
+    tick();
+    CHECK_TEXT(events_of(behind), "1 create /a;3 set /a;5 set /a;7 set /a;9 delete /a;");
+    CHECK_INT(behind->results[0].zxid, 9);
+}
+
+static void test_pages_of_any_size_add_up_across_the_seam(void)
+{
+    write_across_a_restart();
+    for (int shape = 0; shape < 16; shape++) {
+        rig.store.scan_zxids_max = 1 + shape / 4;
+        g_autoptr(GString) all = g_string_new(NULL);
+        for (int64_t after = 0; after < 8;) {
+            struct request *page =
+                perform(NULL, OP(OP_WATCH, "/a", .zxid = after, .limit = 1 + shape % 4));
+            g_string_append(all, events_of(page));
+            CHECK(page->results[0].zxid > after);
+            after = page->results[0].zxid;
+        }
+        CHECK_TEXT(all->str, "1 create /a;3 set /a;5 set /a;7 set /a;");
+    }
+}
+
+static void test_a_cursor_that_the_ring_has_left_behind_goes_back_to_the_store(void)
+{
+    put("/a");
+    struct value *large = text(keep(g_strnfill(VALUE_BYTES_MAX, 'x')));
+    for (int i = 0; i < COMMITTED_LOG_BYTES_MAX / VALUE_BYTES_MAX; i++)
+        MUST(NULL, OP(OP_PUT, "/large", .value = value_ref(large)));
+    value_unref(large);
+    put("/a");
+    struct request *behind = watch("/a", SCOPE_NODE, 0);
+    CHECK_INT(rig.store.scans.length, 1);
+    settle();
+    CHECK_TEXT(events_of(behind), "1 create /a;34 set /a;");
+}
+
+static void test_a_trim_under_a_cursor_gives_its_events_and_then_compacted(void)
+{
+    write_across_a_restart();
+    rig.store.scan_zxids_max = 2;
+    struct request *first = watch("/a", SCOPE_NODE, 0);
+    fake_store_end_scan(&rig.store, false);
+    rig.store.figures.oldest_zxid = 5;
+    settle();
+    CHECK_TEXT(events_of(first), "1 create /a;");
+
+    struct request *next = watch("/a", SCOPE_NODE, first->results[0].zxid);
+    struct request *at_the_edge = watch("/a", SCOPE_NODE, 4);
+    settle();
+    CHECK_OUTCOME(next, "compacted");
+    CHECK_INT(next->results[0].oldest_zxid, 5);
+    CHECK_TEXT(events_of(at_the_edge), "5 set /a;7 set /a;");
+}
+
+static void test_a_failed_scan_or_a_cursor_from_the_future_is_an_error(void)
+{
+    write_across_a_restart();
+    struct request *behind = watch("/a", SCOPE_NODE, 0);
+    fake_store_end_scan(&rig.store, true);
+    CHECK_OUTCOME(behind, "unavailable");
+    CHECK_OUTCOME(watch("/a", SCOPE_NODE, 9), "zxid_ahead");
+}
+
+static void test_an_abandoned_cursor_is_done_at_once_and_cancels_its_scan(void)
+{
+    write_across_a_restart();
+    pipeline_abandon(rig.pipeline, watch("/a", SCOPE_NODE, ZXID_NOW));
+    pipeline_abandon(rig.pipeline, watch("/a", SCOPE_NODE, 0));
+    CHECK_INT(overview().watches, 0);
+    CHECK(((struct log_scan *)g_queue_peek_head(&rig.store.scans))->cancelled);
+}
+
+static void test_an_event_needs_read_by_the_acl_then_and_now(void)
+{
+    struct caller *ann = caller_new("ann:secret");
+    MUST(ann, OP(OP_CREATE, "/opened", .acl = acl_of("user:ann:crwda")));
+    MUST(ann, OP(OP_SET_ACL, "/opened", .acl = acl_open()));
+    put("/closed");
+    MUST(ann, OP(OP_SET_ACL, "/closed", .acl = acl_of("user:ann:crwda")));
+    CHECK_TEXT(events_of(watch("/", SCOPE_SUBTREE, 0)), "2 acl /opened;");
+    CHECK_OUTCOME(watch("/closed", SCOPE_NODE, 0), "no_auth");
+    CHECK_TEXT(events_of(submit(ann, OP(OP_WATCH, "/closed", .zxid = 0))),
+               "3 create /closed;4 acl /closed;");
+}
+
+static void test_history_pages_backward_to_the_oldest_zxid(void)
+{
+    write_across_a_restart();
+    rig.store.scan_zxids_max = 3;
+    rig.store.figures.oldest_zxid = 2;
+    struct request *first = perform(NULL, OP(OP_HISTORY, "/a", .limit = 2));
+    CHECK_TEXT(events_of(first), "7 set /a;5 set /a;");
+    CHECK(first->results[0].more);
+    struct request *last =
+        perform(NULL, OP(OP_HISTORY, "/a", .limit = 1, .zxid = first->results[0].zxid));
+    CHECK_TEXT(events_of(last), "3 set /a;");
+    CHECK(!last->results[0].more);
+    CHECK_INT(last->results[0].oldest_zxid, 2);
+}
+
+int main(void)
+{
+    static const CU_TestInfo tests[] = {
+        TEST(test_a_scope_takes_in_only_its_own),
+        TEST(test_an_empty_wait_reports_all_that_it_examined),
+        TEST(test_a_limit_never_splits_a_transaction),
+        TEST(test_a_cursor_goes_from_scans_to_the_ring_without_gap_or_repeat),
+        TEST(test_pages_of_any_size_add_up_across_the_seam),
+        TEST(test_a_cursor_that_the_ring_has_left_behind_goes_back_to_the_store),
+        TEST(test_a_trim_under_a_cursor_gives_its_events_and_then_compacted),
+        TEST(test_a_failed_scan_or_a_cursor_from_the_future_is_an_error),
+        TEST(test_an_abandoned_cursor_is_done_at_once_and_cancels_its_scan),
+        TEST(test_an_event_needs_read_by_the_acl_then_and_now),
+        TEST(test_history_pages_backward_to_the_oldest_zxid),
+    };
+    return RUN_TESTS(tests, rig_start, rig_stop);
+}

@@ -1,0 +1,182 @@
+/* A lock's queue, and the requests that wait in it. */
+#include "tests/unit/support/rig.h"
+
+enum { WAIT_MS = 1000, TIMEOUT_MS = 60 * MS_PER_S };
+
+static struct caller *contender(void)
+{
+    return caller_with_session(TIMEOUT_MS);
+}
+
+static struct request *lock(struct caller *caller, int32_t wait_ms)
+{
+    return perform(caller, OP(OP_LOCK, "/l", .wait_ms = wait_ms));
+}
+
+static struct caller *new_holder(void)
+{
+    struct caller *holder = contender();
+    CHECK_OUTCOME(lock(holder, 0), "ok");
+    return holder;
+}
+
+static int64_t queue_length(void)
+{
+    return MUST(NULL, OP(OP_LOCK_QUEUE, "/l"))->count;
+}
+
+static void test_grants_are_first_come_with_rising_fences(void)
+{
+    struct caller *callers[] = {contender(), contender(), contender()};
+    struct request *asks[3];
+    for (int i = 0; i < 3; i++)
+        asks[i] = submit(callers[i], OP(OP_LOCK, "/l", .wait_ms = WAIT_MS));
+    settle();
+    for (int i = 0; i < 3; i++) {
+        for (int j = i; j < 3; j++)
+            CHECK_OUTCOME(asks[j], j == i ? "ok" : "waiting");
+        CHECK(i == 0 || asks[i]->results[0].stat.czxid > asks[i - 1]->results[0].stat.czxid);
+        CHECK_TEXT(MUST(callers[i], OP(OP_UNLOCK, "/l"))->path, asks[i]->results[0].path);
+    }
+    CHECK_OUTCOME(perform(callers[0], OP(OP_UNLOCK, "/l")), "not_owner");
+}
+
+static void test_a_try_on_a_held_lock_writes_nothing(void)
+{
+    struct caller *other = contender();
+    submit(contender(), OP(OP_LOCK, "/l"));
+    CHECK_OUTCOME(lock(other, 0), "lock_busy");
+    CHECK_INT(stat_at("/l").child_creates, 1);
+    CHECK_OUTCOME(lock(NULL, 0), "session_required");
+}
+
+static void test_nobody_is_granted_a_lock_before_its_release_commits(void)
+{
+    struct caller *holder = new_holder();
+    struct request *waiting = lock(contender(), WAIT_MS);
+    submit(holder, OP(OP_UNLOCK, "/l"));
+    stall_ms(WAIT_MS + 100);
+    CHECK_OUTCOME(waiting, "waiting");
+
+    /* Its wait has ended, but by then its place was the first. */
+    settle();
+    CHECK_OUTCOME(waiting, "ok");
+}
+
+static void test_a_wait_ends_on_time_and_leaves_the_queue(void)
+{
+    new_holder();
+    struct request *waiting = lock(contender(), WAIT_MS);
+    pass_ms(WAIT_MS);
+    CHECK_OUTCOME(waiting, "waiting");
+    pass_ms(1);
+    CHECK_OUTCOME(waiting, "lock_busy");
+    CHECK_INT(queue_length(), 1);
+}
+
+static void test_a_departure_from_the_middle_grants_nothing(void)
+{
+    new_holder();
+    struct caller *middle = contender();
+    struct request *leaving = lock(middle, WAIT_MS);
+    struct request *last = lock(contender(), WAIT_MS);
+    MUST(middle, OP(OP_UNLOCK, "/l"));
+    CHECK_OUTCOME(leaving, "lock_busy");
+    CHECK_OUTCOME(last, "waiting");
+}
+
+static void test_a_retry_keeps_the_place_past_the_first_requests_wait(void)
+{
+    struct caller *holder = new_holder();
+    struct caller *caller = contender();
+    struct request *first = lock(caller, WAIT_MS);
+    struct request *behind = lock(contender(), 10 * WAIT_MS);
+    struct request *retry = lock(caller, 10 * WAIT_MS);
+    pass_ms(2 * WAIT_MS);
+    CHECK_OUTCOME(first, "lock_busy");
+    CHECK_INT(queue_length(), 3);
+
+    MUST(holder, OP(OP_UNLOCK, "/l"));
+    CHECK_OUTCOME(retry, "ok");
+    CHECK_OUTCOME(behind, "waiting");
+    CHECK_TEXT(lock(caller, 0)->results[0].path, retry->results[0].path);
+}
+
+static void test_hanging_up_keeps_the_place_until_the_wait_ends(void)
+{
+    new_holder();
+    struct request *waiting = lock(contender(), WAIT_MS);
+    pipeline_abandon(rig.pipeline, waiting);
+    CHECK(answer_number(waiting) && waiting->status != STATUS_OK);
+    pass_ms(WAIT_MS);
+    CHECK_INT(queue_length(), 2);
+    pass_ms(1);
+    CHECK_INT(queue_length(), 1);
+}
+
+static void test_an_expired_holder_hands_over_and_waiting_renews_nothing(void)
+{
+    CHECK_OUTCOME(lock(caller_with_session(2000), 0), "ok");
+    struct request *silent = lock(caller_with_session(1000), TIMEOUT_MS);
+    struct request *patient = lock(contender(), TIMEOUT_MS);
+    pass_ms(1500);
+    CHECK_OUTCOME(silent, "session_expired");
+    CHECK_OUTCOME(patient, "waiting");
+    pass_ms(1000);
+    CHECK_OUTCOME(patient, "ok");
+}
+
+static void test_zookeepers_contenders_share_the_queue_by_their_digits(void)
+{
+    struct op join = OP(OP_CREATE, "/l/zz__lock__", .sequential = true, .parents = true);
+    char *kazoo = MUST(NULL, join)->path;
+    MUST(NULL, OP(OP_CREATE, "/l/bystander"));
+    struct request *waiting = lock(contender(), WAIT_MS);
+    CHECK_OUTCOME(waiting, "waiting");
+    CHECK_INT(queue_length(), 2);
+    MUST(NULL, OP(OP_DELETE, kazoo));
+    CHECK_OUTCOME(waiting, "ok");
+}
+
+static void test_a_waiter_sits_out_a_short_outage(void)
+{
+    struct caller *holder = new_holder();
+    struct request *patient = lock(contender(), 10 * WAIT_MS);
+    struct request *hasty = lock(contender(), WAIT_MS);
+    rig_lose_database();
+    pass_ms(2 * WAIT_MS);
+    CHECK_OUTCOME(hasty, "outcome_unknown");
+
+    rig_lead();
+    pass_ms(WAIT_MS);
+    CHECK_INT(queue_length(), 2);
+    MUST(holder, OP(OP_UNLOCK, "/l"));
+    CHECK_OUTCOME(patient, "ok");
+}
+
+static void test_a_name_is_not_reused_when_the_lock_is_made_again(void)
+{
+    struct caller *caller = contender();
+    char *first = lock(caller, 0)->results[0].path;
+    MUST(NULL, OP(OP_DELETE, "/l", .recursive = true));
+    CHECK_OUTCOME(lock(caller, 0), "ok");
+    CHECK_TEXT(value_at(first), "no_node");
+}
+
+int main(void)
+{
+    static const CU_TestInfo tests[] = {
+        TEST(test_grants_are_first_come_with_rising_fences),
+        TEST(test_a_try_on_a_held_lock_writes_nothing),
+        TEST(test_nobody_is_granted_a_lock_before_its_release_commits),
+        TEST(test_a_wait_ends_on_time_and_leaves_the_queue),
+        TEST(test_a_departure_from_the_middle_grants_nothing),
+        TEST(test_a_retry_keeps_the_place_past_the_first_requests_wait),
+        TEST(test_hanging_up_keeps_the_place_until_the_wait_ends),
+        TEST(test_an_expired_holder_hands_over_and_waiting_renews_nothing),
+        TEST(test_zookeepers_contenders_share_the_queue_by_their_digits),
+        TEST(test_a_waiter_sits_out_a_short_outage),
+        TEST(test_a_name_is_not_reused_when_the_lock_is_made_again),
+    };
+    return RUN_TESTS(tests, rig_start, rig_stop);
+}
