@@ -18,7 +18,9 @@
 
 static const char forward_sql[] = SELECT_ROWS("last_zxid > $1::bigint", "last_zxid");
 static const char backward_sql[] =
-    SELECT_ROWS("last_zxid <= (SELECT min(last_zxid) FROM log WHERE last_zxid >= $2::bigint)",
+    SELECT_ROWS("last_zxid > (SELECT trimmed_zxid FROM snapshot) AND last_zxid <="
+                " (SELECT min(last_zxid) FROM log WHERE last_zxid >="
+                "  greatest($2::bigint, (SELECT trimmed_zxid + 1 FROM snapshot)))",
                 "last_zxid DESC");
 
 enum { TRIMMED_ZXID, FIRST_ZXID, LAST_ZXID, PREVIOUS, CHECKSUM, CONTENTS };
@@ -157,4 +159,21 @@ bool log_read_scan(struct db *db, struct log_scan *scan, GError **error)
         return fail_damaged(error, scan->until, "the log ends before it");
     scan->oldest_zxid = db_get_int(rows, 0, TRIMMED_ZXID) + 1;
     return scan->backward ? take_backward(scan, rows, error) : take_forward(scan, rows, error);
+}
+
+bool log_read_extent(struct db *db, struct log_extent *extent, GError **error)
+{
+    g_autoptr(PGresult) row =
+        db_query_row(db, "SELECT " LOG_EXTENT_COLUMNS " FROM snapshot", DB_NO_ARGS, error);
+    if (row)
+        *extent = log_extent_of(row, 0);
+    return row != NULL;
+}
+
+struct log_extent log_extent_of(const PGresult *row, int column)
+{
+    return (struct log_extent){.snapshot_zxid = db_get_int(row, 0, column),
+                               .trimmed_zxid = db_get_int(row, 0, column + 1),
+                               .trimmed_bytes = db_get_int(row, 0, column + 2),
+                               .total_bytes = db_get_int(row, 0, column + 3)};
 }

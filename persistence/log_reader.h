@@ -20,3 +20,16 @@ enum log_continuation log_read_on(struct db *db, struct log_position *position, 
 
 /* Fills in the scan's answer, but for `failed`. */
 bool log_read_scan(struct db *db, struct log_scan *scan, GError **error);
+
+/* How much of the log there is. The bytes count from the tree's beginning. */
+struct log_extent {
+    int64_t snapshot_zxid, trimmed_zxid, trimmed_bytes, total_bytes;
+};
+
+bool log_read_extent(struct db *db, struct log_extent *extent, GError **error);
+
+/* For a statement that selects from `snapshot`, and wants the extent beside other things. */
+#define LOG_EXTENT_COLUMNS                                                                     \
+    "zxid, trimmed_zxid, trimmed_bytes, (SELECT total_bytes FROM log ORDER BY last_zxid DESC " \
+    "LIMIT 1)"
+struct log_extent log_extent_of(const PGresult *row, int column);

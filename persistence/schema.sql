@@ -23,20 +23,22 @@ CREATE TABLE leader (
 INSERT INTO leader DEFAULT VALUES;
 
 -- One row a commit. The arrays have one element a change.
+-- It begins with an empty row at zxid 0, whose checksum is the tree's id.
 CREATE TABLE log (
-    first_zxid bigint     NOT NULL,
-    last_zxid  bigint     PRIMARY KEY,
-    previous   bigint     NOT NULL,  -- The checksum of the row before.
-    checksum   bigint     NOT NULL,  -- Of `previous` and the columns from `zxids` on.
-    bytes      bigint     NOT NULL,
-    zxids      bigint[]   NOT NULL,
-    times      bigint[]   NOT NULL,
-    ops        "char"[]   NOT NULL,
-    paths      text[]     NOT NULL,
-    data       bytea[]    NOT NULL,
-    users      text[]     NOT NULL,
-    sessions   bigint[]   NOT NULL,
-    details    bytea      NOT NULL   -- Stats, ACLs and the like, for each change in turn.
+    first_zxid  bigint   NOT NULL,
+    last_zxid   bigint   PRIMARY KEY,
+    previous    bigint   NOT NULL,  -- The checksum of the row before.
+    checksum    bigint   NOT NULL,  -- Of `previous` and the columns from `zxids` on.
+    bytes       bigint   NOT NULL,
+    total_bytes bigint   NOT NULL,  -- Of this row and all that ever came before it.
+    zxids       bigint[] NOT NULL,
+    times       bigint[] NOT NULL,
+    ops         "char"[] NOT NULL,
+    paths       text[]   NOT NULL,
+    data        bytea[]  NOT NULL,
+    users       text[]   NOT NULL,
+    sessions    bigint[] NOT NULL,
+    details     bytea    NOT NULL   -- Stats, ACLs and the like, for each change in turn.
 ) WITH (toast_tuple_target = 8160, vacuum_truncate = false, toast.vacuum_truncate = false);
 
 -- Compressing would take longer than the commit.
@@ -52,18 +54,20 @@ ALTER TABLE log
 
 -- The ranges of the log that snapshots have covered, and trimming removes whole.
 CREATE TABLE segments (
-    last_zxid bigint PRIMARY KEY,
-    bytes     bigint NOT NULL,
-    ended_ms  bigint NOT NULL
+    first_zxid   bigint NOT NULL,
+    last_zxid    bigint PRIMARY KEY,
+    bytes_before bigint NOT NULL,  -- The log's `total_bytes` where it begins.
+    ended_ms     bigint NOT NULL
 );
 
--- One row: the point in the log that the three tables below stand at.
+-- One row: the point in the log that the three tables below stand at, and how far it is trimmed.
 CREATE TABLE snapshot (
-    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    zxid     bigint  NOT NULL DEFAULT 0,
-    checksum bigint  NOT NULL DEFAULT 0
+    only_row      boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    zxid          bigint  NOT NULL DEFAULT 0,
+    checksum      bigint  NOT NULL,
+    trimmed_zxid  bigint  NOT NULL DEFAULT 0,  -- Gateways read only what comes after this.
+    trimmed_bytes bigint  NOT NULL DEFAULT 0
 );
-INSERT INTO snapshot DEFAULT VALUES;
 
 CREATE TABLE snapshot_nodes (
     path          text COLLATE "C" PRIMARY KEY,

@@ -1,0 +1,220 @@
+#include "persistence/pg_store.h"
+
+#include "persistence/snapshot.h"
+#include "persistence/writer.h"
+#include "pipeline/stage.h"
+
+#include <poll.h>
+
+enum { SNAPSHOT_PATIENCE_MS = 120 * MS_PER_S, HISTORY_PATIENCE_MS = 10 * MS_PER_S };
+
+struct pg_store {
+    struct store interface;
+    struct pipeline *pipeline;
+    struct log_extent extent;
+
+    struct writer writer; /* Its `db` is owned here, and NULL unless writing. */
+    GError *send_error;
+
+    struct worker *snapshots, *scans;
+    struct retention retention; /* The snapshot worker's. */
+    int snapshots_running;
+};
+
+struct snapshot_job {
+    struct job job;
+    struct pg_store *store;
+    int64_t zxid;
+    bool answers_pipeline;
+    struct log_extent extent;
+};
+
+struct scan_job {
+    struct job job;
+    struct log_scan *scan;
+};
+
+static struct pg_store *store_of(struct store *interface)
+{
+    return CONTAINER_OF(interface, struct pg_store, interface);
+}
+
+static void publish_extent(struct pg_store *store)
+{
+    const struct log_extent *extent = &store->extent;
+    pipeline_set_store_figures(
+        store->pipeline,
+        &(struct store_figures){.oldest_zxid = extent->trimmed_zxid + 1,
+                                .snapshot_zxid = extent->snapshot_zxid,
+                                .log_bytes = extent->total_bytes - extent->trimmed_bytes});
+}
+
+void pg_store_note_extent(struct pg_store *store, const struct log_extent *extent)
+{
+    store->extent = *extent;
+    if (store->writer.db)
+        store->extent.total_bytes = MAX(extent->total_bytes, store->writer.total_bytes);
+    publish_extent(store);
+}
+
+static void append(struct store *interface, struct txn *const *txns, size_t count)
+{
+    struct pg_store *store = store_of(interface);
+    writer_send(&store->writer, txns, count, &store->send_error);
+}
+
+bool pg_store_run(struct pg_store *store, bool ready, GError **error)
+{
+    if (store->send_error) {
+        g_propagate_error(error, g_steal_pointer(&store->send_error));
+        return false;
+    }
+    enum db_progress progress = ready ? writer_advance(&store->writer, error) : DB_PENDING;
+    if (progress == DB_COMMITTED) {
+        store->extent.total_bytes = store->writer.total_bytes;
+        publish_extent(store);
+        pipeline_committed(store->pipeline);
+    } else if (progress == DB_REFUSED) {
+        pipeline_commit_refused(store->pipeline);
+    }
+    return progress == DB_PENDING || progress == DB_COMMITTED;
+}
+
+void pg_store_begin_writing(struct pg_store *store, struct db *db, int64_t epoch,
+                            struct log_position end)
+{
+    writer_init(&store->writer, db, epoch, end);
+}
+
+void pg_store_end_writing(struct pg_store *store)
+{
+    if (store->writer.db)
+        writer_clear(&store->writer);
+    g_clear_pointer(&store->writer.db, db_free);
+    g_clear_error(&store->send_error);
+}
+
+struct pollfd pg_store_poll_request(const struct pg_store *store)
+{
+    return store->writer.db ? db_poll_request(store->writer.db) : (struct pollfd){.fd = -1};
+}
+
+struct log_position pg_store_end(const struct pg_store *store)
+{
+    return store->writer.end;
+}
+
+size_t pg_store_last_row_bytes(const struct pg_store *store)
+{
+    return store->writer.row.bytes;
+}
+
+static bool take_snapshot(struct job *job, struct db *db, GError **error)
+{
+    struct snapshot_job *snapshot = CONTAINER_OF(job, struct snapshot_job, job);
+    struct log_position reached;
+    return db_script(db, "BEGIN", error) && snapshot_advance(db, snapshot->zxid, &reached, error) &&
+           db_script(db, "COMMIT", error) && trim_log(db, &snapshot->store->retention, error) &&
+           log_read_extent(db, &snapshot->extent, error);
+}
+
+static void snapshot_done(struct job *job, const GError *error)
+{
+    g_autofree struct snapshot_job *snapshot = CONTAINER_OF(job, struct snapshot_job, job);
+    struct pg_store *store = snapshot->store;
+    store->snapshots_running--;
+    if (error)
+        g_warning("the snapshot at zxid %" G_GINT64_FORMAT " failed: %s", snapshot->zxid,
+                  error->message);
+    else
+        pg_store_note_extent(store, &snapshot->extent);
+    if (snapshot->answers_pipeline)
+        pipeline_snapshot_ended(store->pipeline,
+                                !error && snapshot->extent.snapshot_zxid >= snapshot->zxid);
+}
+
+static void submit_snapshot(struct pg_store *store, int64_t zxid, bool answers_pipeline)
+{
+    struct snapshot_job *snapshot = g_new(struct snapshot_job, 1);
+    *snapshot = (struct snapshot_job){.job = {.work = take_snapshot, .done = snapshot_done},
+                                      .store = store,
+                                      .zxid = zxid,
+                                      .answers_pipeline = answers_pipeline};
+    store->snapshots_running++;
+    worker_submit(store->snapshots, &snapshot->job);
+}
+
+static void start_snapshot(struct store *interface, int64_t zxid)
+{
+    submit_snapshot(store_of(interface), zxid, true);
+}
+
+void pg_store_last_snapshot(struct pg_store *store, int64_t zxid)
+{
+    submit_snapshot(store, zxid, false);
+}
+
+bool pg_store_snapshot_running(const struct pg_store *store)
+{
+    return store->snapshots_running > 0;
+}
+
+static bool read_scan(struct job *job, struct db *db, GError **error)
+{
+    struct log_scan *scan = CONTAINER_OF(job, struct scan_job, job)->scan;
+    scan->failed = scan->cancelled;
+    return scan->failed || log_read_scan(db, scan, error);
+}
+
+static void scan_done(struct job *job, const GError *error)
+{
+    g_autofree struct scan_job *scan_job = CONTAINER_OF(job, struct scan_job, job);
+    struct log_scan *scan = scan_job->scan;
+    if (error && !scan->cancelled)
+        g_warning("cannot read the log: %s", error->message);
+    scan->failed |= error != NULL;
+    scan->done(scan);
+}
+
+static void start_scan(struct store *interface, struct log_scan *scan)
+{
+    struct scan_job *scan_job = g_new(struct scan_job, 1);
+    *scan_job = (struct scan_job){{.work = read_scan, .done = scan_done}, scan};
+    worker_submit(store_of(interface)->scans, &scan_job->job);
+}
+
+struct pg_store *pg_store_new(const struct db_options *options, struct retention retention,
+                              struct mailbox *mailbox)
+{
+    struct pg_store *store = g_new(struct pg_store, 1);
+    *store = (struct pg_store){
+        .interface = {append, start_snapshot, start_scan},
+        .snapshots = worker_start(mailbox, db_new(options, "snapshot", SNAPSHOT_PATIENCE_MS)),
+        .scans = worker_start(mailbox, db_new(options, "history", HISTORY_PATIENCE_MS)),
+        .retention = retention,
+    };
+    return store;
+}
+
+struct store *pg_store_interface(struct pg_store *store)
+{
+    return &store->interface;
+}
+
+void pg_store_attach(struct pg_store *store, struct pipeline *pipeline)
+{
+    store->pipeline = pipeline;
+}
+
+void pg_store_stop(struct pg_store *store)
+{
+    worker_interrupt(store->scans);
+    g_clear_pointer(&store->snapshots, worker_stop);
+    g_clear_pointer(&store->scans, worker_stop);
+}
+
+void pg_store_free(struct pg_store *store)
+{
+    pg_store_end_writing(store);
+    g_free(store);
+}
