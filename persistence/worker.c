@@ -80,8 +80,9 @@ static void *run(void *context)
 {
     struct worker *worker = context;
     for (struct job *job; (job = next_job(worker));) {
-        db_drop_if_closed(worker->db);
-        if (!job->work(job, worker->db, &job->error))
+        if (worker->db)
+            db_drop_if_closed(worker->db);
+        if (!job->work(job, worker->db, &job->error) && worker->db)
             db_disconnect(worker->db);
         post(worker->mailbox, job);
     }
@@ -112,7 +113,8 @@ void worker_submit(struct worker *worker, struct job *job)
 
 void worker_interrupt(struct worker *worker)
 {
-    db_interrupt(worker->db);
+    if (worker->db)
+        db_interrupt(worker->db);
 }
 
 void worker_stop(struct worker *worker)
@@ -123,6 +125,6 @@ void worker_stop(struct worker *worker)
     pthread_mutex_unlock(&worker->mutex);
     pthread_cond_signal(&worker->changed);
     pthread_join(worker->thread, NULL);
-    db_free(worker->db);
+    g_clear_pointer(&worker->db, db_free);
     g_free(worker);
 }

@@ -29,7 +29,7 @@ void mailbox_deliver(struct mailbox *mailbox);
 
 struct worker;
 
-/* Takes over `db`. */
+/* Takes over `db`, which is NULL for jobs that wait on something else. */
 struct worker *worker_start(struct mailbox *mailbox, struct db *db);
 void worker_submit(struct worker *worker, struct job *job);
 

@@ -1,0 +1,47 @@
+/* This gateway's place among the others: it loads the tree, then leads if it can take the lease
+ * and follows if it cannot. Only the loop's thread calls, and no call blocks. */
+#pragma once
+
+#include "persistence/pg_store.h"
+#include "server/address.h"
+
+/* What the options point to must outlive the cluster. */
+struct cluster_options {
+    struct db_options db;
+    int64_t lease_ms;
+    bool owns_database; /* The private PostgreSQL. */
+    int peer_listener;  /* Taken over. -1 without a peer port. */
+
+    /* How others reach this gateway. A wildcard stands for this machine, and no host for no port. */
+    const char *http_scheme;
+    struct address http, zk, peer;
+};
+
+struct cluster;
+
+struct cluster *cluster_new(const struct cluster_options *options, struct pipeline *pipeline,
+                            struct pg_store *store, struct mailbox *mailbox);
+
+/* Readable when another gateway has sent something. */
+int cluster_fd(const struct cluster *cluster);
+
+/* Each turn, after the mailbox: completes a commit, reads the links, and changes roles. */
+void cluster_run(struct cluster *cluster, bool store_ready, bool links_ready);
+
+/* Each turn, after the pipeline's tick: sends what has gathered. */
+void cluster_flush(struct cluster *cluster);
+
+/* The longest that the loop may sleep. */
+int cluster_wait_ms(const struct cluster *cluster);
+
+/* A fault that only an operator can mend, or NULL. */
+const GError *cluster_fault(const struct cluster *cluster);
+
+/* Takes no new role. Once the pipeline has stopped it hands back the lease, and takes a last
+ * snapshot; it has left when that is done, or has failed. */
+void cluster_leave(struct cluster *cluster);
+bool cluster_has_left(const struct cluster *cluster);
+
+/* Gives up any role, and fails what is under way. Empty the mailbox, and then free it. */
+void cluster_stop(struct cluster *cluster);
+void cluster_free(struct cluster *cluster);

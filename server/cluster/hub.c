@@ -1,0 +1,213 @@
+#include "server/cluster/hub.h"
+
+#include "pipeline/stage.h"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { LINKS_MAX = 64 };
+
+/* Outlives its channel until its requests are done. */
+struct link {
+    struct hub *hub;
+    struct channel *channel;
+    GArray *introduction; /* The follower, once it has said who it is. */
+    int64_t announced_zxid;
+    size_t requests;
+    GList node;
+};
+
+static struct gateway *follower_of(const struct link *link)
+{
+    return &g_array_index(link->introduction, struct gateway, 0);
+}
+
+static void free_if_unused(struct link *link)
+{
+    if (link->channel || link->requests > 0)
+        return;
+    g_clear_pointer(&link->introduction, g_array_unref);
+    g_free(link);
+}
+
+static void drop(struct link *link, const GError *error)
+{
+    if (error && link->introduction)
+        g_message("the follower at %s has left: %s", follower_of(link)->url, error->message);
+    else if (g_error_matches(error, LINK_ERROR, LINK_ERROR_REFUSED))
+        g_warning("turned a caller away from the peer port: %s", error->message);
+    link->hub->status_due_ms = 0;
+    g_queue_unlink(&link->hub->links, &link->node);
+    g_clear_pointer(&link->channel, channel_free);
+    free_if_unused(link);
+}
+
+static void reply(struct request *request)
+{
+    struct link *link = request->context;
+    request->barrier_zxid = pipeline_zxid(link->hub->pipeline);
+    if (link->channel)
+        channel_send(link->channel, &(struct message){.type = MESSAGE_REPLY,
+                                                      .id = request->cxid,
+                                                      .request = request});
+    request_free(request);
+    link->requests--;
+    free_if_unused(link);
+}
+
+static bool handle(void *context, struct message *message)
+{
+    struct link *link = context;
+    if (!link->introduction) {
+        if (message->type != MESSAGE_HELLO || message->epoch > link->hub->epoch)
+            return false;
+        link->introduction = g_steal_pointer(&message->gateways);
+        link->hub->status_due_ms = 0;
+        g_message("the follower at %s has joined", follower_of(link)->url);
+    } else if (message->type == MESSAGE_PROGRESS) {
+        follower_of(link)->zxid = message->position.zxid;
+    } else if (message->type == MESSAGE_REQUEST) {
+        struct request *request = g_steal_pointer(&message->request);
+        request->forwarded = true;
+        request->cxid = message->id;
+        request->done = reply;
+        request->context = link;
+        link->requests++;
+        pipeline_submit(link->hub->pipeline, request);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void accept_callers(struct hub *hub)
+{
+    int socket;
+    while ((socket = accept4(hub->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+        if (!hub->self || !pipeline_serving(hub->pipeline) || hub->links.length >= LINKS_MAX) {
+            close(socket);
+            continue;
+        }
+        struct link *link = g_new(struct link, 1);
+        *link = (struct link){.hub = hub,
+                              .channel = channel_new(socket, CHANNEL_OF_LEADER, &hub->key, hub->epoll),
+                              .announced_zxid = -1,
+                              .node.data = link};
+        g_queue_push_tail_link(&hub->links, &link->node);
+    }
+}
+
+void hub_receive(struct hub *hub)
+{
+    accept_callers(hub);
+    for (GList *node = hub->links.head, *next; node; node = next) {
+        next = node->next;
+        struct link *link = node->data;
+        g_autoptr(GError) error = NULL;
+        if (!channel_receive(link->channel, handle, link, &error))
+            drop(link, error);
+    }
+}
+
+static void broadcast(struct hub *hub, const struct message *message)
+{
+    for (GList *node = hub->links.head; node; node = node->next) {
+        struct link *link = node->data;
+        if (link->introduction)
+            channel_send(link->channel, message);
+    }
+}
+
+static void tell_of_move(struct followers *followers, int64_t session_id, int64_t attachment)
+{
+    broadcast(CONTAINER_OF(followers, struct hub, followers),
+              &(struct message){.type = MESSAGE_MOVED, .id = session_id, .attachment = attachment});
+}
+
+static void send_status(struct hub *hub, int64_t zxid)
+{
+    GArray *gateways = gateways_new();
+    struct gateway self = *hub->self;
+    self.leader = true;
+    self.zxid = zxid;
+    gateways_add(gateways, &self);
+    for (GList *node = hub->links.head; node; node = node->next) {
+        if (((struct link *)node->data)->introduction)
+            gateways_add(gateways, follower_of(node->data));
+    }
+    broadcast(hub, &(struct message){.type = MESSAGE_STATUS,
+                                     .gateways = gateways,
+                                     .stalled = pipeline_unready_reason(hub->pipeline) != NULL});
+    pipeline_set_gateways(hub->pipeline, gateways);
+    hub->status_due_ms = clock_steady_ms() + HEARTBEAT_MS;
+}
+
+static void announce(struct link *link, struct log_position end)
+{
+    if (!link->introduction || link->announced_zxid == end.zxid)
+        return;
+    link->announced_zxid = end.zxid;
+    channel_send(link->channel, &(struct message){.type = MESSAGE_COMMITTED, .position = end});
+}
+
+void hub_flush(struct hub *hub, struct log_position end)
+{
+    if (!pipeline_serving(hub->pipeline)) {
+        hub_dismiss(hub, end);
+        return;
+    }
+    if (clock_steady_ms() >= hub->status_due_ms)
+        send_status(hub, end.zxid);
+    for (GList *node = hub->links.head, *next; node; node = next) {
+        next = node->next;
+        struct link *link = node->data;
+        announce(link, end);
+        g_autoptr(GError) error = NULL;
+        if (!channel_flush(link->channel, &error) ||
+            !channel_check_silence(link->channel, hub->lease_ms, &error))
+            drop(link, error);
+    }
+}
+
+void hub_dismiss(struct hub *hub, struct log_position end)
+{
+    for (struct link *link; (link = g_queue_peek_head(&hub->links));) {
+        announce(link, end);
+        if (link->requests == 0)
+            channel_send(link->channel, &(struct message){.type = MESSAGE_FAREWELL});
+        channel_flush(link->channel, NULL);
+        drop(link, NULL);
+    }
+}
+
+void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key, int64_t epoch,
+              int64_t lease_ms)
+{
+    hub->self = self;
+    hub->key = *key;
+    hub->epoch = epoch;
+    hub->lease_ms = lease_ms;
+    send_status(hub, pipeline_zxid(hub->pipeline));
+}
+
+void hub_close(struct hub *hub, struct log_position end)
+{
+    hub_dismiss(hub, end);
+    hub->self = NULL;
+    pipeline_set_gateways(hub->pipeline, gateways_new());
+}
+
+void hub_init(struct hub *hub, struct pipeline *pipeline, int listener, int epoll)
+{
+    *hub = (struct hub){
+        .followers = {tell_of_move}, .pipeline = pipeline, .listener = listener, .epoll = epoll};
+    if (listener >= 0)
+        epoll_ctl(epoll, EPOLL_CTL_ADD, listener, &(struct epoll_event){.events = EPOLLIN});
+}
+
+void hub_clear(struct hub *hub)
+{
+    if (hub->listener >= 0)
+        close(hub->listener);
+}

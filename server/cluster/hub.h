@@ -1,0 +1,37 @@
+/* The leader's end of the links: it takes followers' requests into the pipeline, and tells them
+ * how far the log has come. It keeps links only while the lease holds. */
+#pragma once
+
+#include "server/cluster/channel.h"
+
+struct hub {
+    struct followers followers;
+    struct pipeline *pipeline;
+    int listener, epoll;
+    GQueue links;
+
+    /* While open. */
+    const struct gateway *self;
+    struct digest key;
+    int64_t epoch, lease_ms, status_due_ms;
+};
+
+/* Takes over `listener`, which is -1 without a peer port. */
+void hub_init(struct hub *hub, struct pipeline *pipeline, int listener, int epoll);
+
+/* Once it is closed. */
+void hub_clear(struct hub *hub);
+
+/* `self` must live until hub_close(). */
+void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key, int64_t epoch,
+              int64_t lease_ms);
+
+/* Each of these two sends what is left to send, up to `end`, and ends every link. */
+void hub_dismiss(struct hub *hub, struct log_position end);
+void hub_close(struct hub *hub, struct log_position end);
+
+/* When `epoll` is readable. While closed it turns callers away. */
+void hub_receive(struct hub *hub);
+
+/* At the end of each turn, while open. `end` is what the pipeline has applied. */
+void hub_flush(struct hub *hub, struct log_position end);

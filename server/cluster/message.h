@@ -1,0 +1,41 @@
+/* What gateways say to each other, and its bytes. Needs no socket. */
+#pragma once
+
+#include "persistence/log_row.h"
+#include "pipeline/control.h"
+
+/* Each line gives the fields that it uses. The numbers travel: add at the end. */
+enum message_type {
+    /* From a follower. */
+    MESSAGE_HELLO,    /* epoch (the leader's), gateways (itself) */
+    MESSAGE_REQUEST,  /* id, request, ping_only */
+    MESSAGE_PROGRESS, /* position.zxid */
+
+    /* From the leader. */
+    MESSAGE_REPLY,     /* id, request (its answer and barrier) */
+    MESSAGE_COMMITTED, /* position. It follows every reply that rests on it. */
+    MESSAGE_MOVED,     /* id (of a session), attachment */
+    MESSAGE_STATUS,    /* gateways, stalled. Also says that the lease holds. */
+    MESSAGE_FAREWELL,  /* No request that is unanswered has been read. */
+
+    MESSAGE_TYPE_COUNT
+};
+
+/* One that is to be sent borrows what it points to. A decoded one owns it. */
+struct message {
+    enum message_type type;
+    int64_t epoch, id, attachment;
+    struct log_position position;
+    struct request *request;
+    GArray *gateways;
+    bool ping_only, stalled;
+};
+
+void message_encode(GString *out, const struct message *message);
+
+/* Call message_clear() whatever the result. */
+bool message_decode(struct span bytes, struct message *message);
+void message_clear(struct message *message);
+
+/* Adds a copy of `gateway` to an array from gateways_new(). */
+void gateways_add(GArray *gateways, const struct gateway *gateway);

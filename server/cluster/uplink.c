@@ -1,0 +1,211 @@
+#include "server/cluster/uplink.h"
+
+#include "pipeline/stage.h"
+#include "server/address.h"
+
+#include <unistd.h>
+
+struct dial_job {
+    struct job job;
+    struct uplink *uplink;
+    unsigned attempt;
+    struct lease lease;
+    int socket;
+};
+
+static struct pipeline *pipeline_of(const struct uplink *uplink)
+{
+    return uplink->replica->pipeline;
+}
+
+/* A request's id has its lowest bit set if only a ping went in its place. */
+static bool is_ping(int64_t id)
+{
+    return id & 1;
+}
+
+static void send_request(struct leader_link *link, struct request *request, bool ping_only)
+{
+    struct uplink *uplink = CONTAINER_OF(link, struct uplink, link);
+    int64_t id = 2 * ++uplink->last_id + ping_only;
+    g_hash_table_insert(uplink->unanswered, GSIZE_TO_POINTER(id), request);
+    channel_send(uplink->channel, &(struct message){.type = MESSAGE_REQUEST,
+                                                    .id = id,
+                                                    .request = request,
+                                                    .ping_only = ping_only});
+}
+
+static bool take_reply(struct uplink *uplink, int64_t id, struct request *answer)
+{
+    struct request *request = g_hash_table_lookup(uplink->unanswered, GSIZE_TO_POINTER(id));
+    if (!request || answer->op_count != (is_ping(id) ? 0 : request->op_count))
+        return false;
+    g_hash_table_remove(uplink->unanswered, GSIZE_TO_POINTER(id));
+    if (answer->status != STATUS_OK)
+        request_fail(request, answer->status, answer->failed_path, "%s", answer->detail);
+    request->barrier_zxid = answer->barrier_zxid;
+    if (!is_ping(id)) {
+        request->zxid = answer->zxid;
+        request->failed_index = answer->failed_index;
+        request->replayed = answer->replayed;
+        request->closes_connection = answer->closes_connection;
+    }
+    for (size_t i = 0; i < answer->op_count; i++) {
+        result_clear(&request->results[i]);
+        request->results[i] = answer->results[i];
+        answer->results[i] = (struct result){0};
+    }
+    pipeline_answered(pipeline_of(uplink), request);
+    return true;
+}
+
+static bool handle(void *context, struct message *message)
+{
+    struct uplink *uplink = context;
+    struct pipeline *pipeline = pipeline_of(uplink);
+    switch (message->type) {
+    case MESSAGE_REPLY:
+        return take_reply(uplink, message->id, message->request);
+    case MESSAGE_COMMITTED:
+        uplink->last_zxid = message->position.zxid;
+        if (uplink->first_zxid < 0)
+            uplink->first_zxid = uplink->last_zxid;
+        pipeline_set_leader_progress(pipeline, uplink->last_zxid, uplink->stalled);
+        return replica_learn(uplink->replica, message->position);
+    case MESSAGE_MOVED:
+        pipeline_session_moved(pipeline, message->id, message->attachment);
+        return true;
+    case MESSAGE_STATUS:
+        uplink->stalled = message->stalled;
+        pipeline_set_leader_progress(pipeline, uplink->last_zxid, uplink->stalled);
+        pipeline_set_gateways(pipeline, g_steal_pointer(&message->gateways));
+        return true;
+    case MESSAGE_FAREWELL:
+        uplink->told_farewell = true;
+        return true;
+    default:
+        return false;
+    }
+}
+
+void uplink_receive(struct uplink *uplink)
+{
+    if (uplink->channel && !uplink->error)
+        channel_receive(uplink->channel, handle, uplink, &uplink->error);
+}
+
+void uplink_follow_if_ready(struct uplink *uplink)
+{
+    int64_t zxid = uplink->replica->applied.zxid;
+    if (uplink->state != UPLINK_CATCHING_UP || uplink->error || zxid < uplink->first_zxid ||
+        zxid > uplink->last_zxid)
+        return;
+    uplink->state = UPLINK_FOLLOWING;
+    pipeline_follow(pipeline_of(uplink), &uplink->link);
+    g_message("following the leader at %s from zxid %" G_GINT64_FORMAT, uplink->lease.address, zxid);
+}
+
+void uplink_flush(struct uplink *uplink)
+{
+    if (!uplink->channel || uplink->error)
+        return;
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms >= uplink->progress_due_ms) {
+        uplink->progress_due_ms = now_ms + HEARTBEAT_MS;
+        channel_send(uplink->channel, &(struct message){.type = MESSAGE_PROGRESS,
+                                                        .position = uplink->replica->applied});
+    }
+    if (!channel_flush(uplink->channel, &uplink->error))
+        channel_receive(uplink->channel, handle, uplink, NULL); /* The leader's last words. */
+    else
+        channel_check_silence(uplink->channel, uplink->lease.length_ms, &uplink->error);
+}
+
+static bool dial(struct job *job, struct db *db G_GNUC_UNUSED, GError **error)
+{
+    struct dial_job *dial = CONTAINER_OF(job, struct dial_job, job);
+    struct address address = {0};
+    if (!*dial->lease.address)
+        g_set_error_literal(error, LINK_ERROR, LINK_ERROR_REFUSED, "it has no --peer-listen");
+    else if (address_parse(dial->lease.address, &address, error))
+        dial->socket = address_connect(&address, dial->attempt, error);
+    g_free(address.host);
+    return dial->socket >= 0;
+}
+
+static void dialled(struct job *job, const GError *error)
+{
+    g_autofree struct dial_job *dial = CONTAINER_OF(job, struct dial_job, job);
+    struct uplink *uplink = dial->uplink;
+    uplink->dialler_busy = false;
+    if (uplink->state != UPLINK_DIALLING) {
+        if (!error)
+            close(dial->socket);
+        return;
+    }
+    if (error) {
+        uplink->error = g_error_copy(error);
+        return;
+    }
+    uplink->state = UPLINK_CATCHING_UP;
+    uplink->channel = channel_new(dial->socket, CHANNEL_OF_FOLLOWER, &uplink->key, uplink->epoll);
+    g_autoptr(GArray) self = gateways_new();
+    gateways_add(self, uplink->self);
+    channel_send(uplink->channel, &(struct message){.type = MESSAGE_HELLO,
+                                                    .epoch = uplink->lease.epoch,
+                                                    .gateways = self});
+}
+
+void uplink_open(struct uplink *uplink, const struct survey *survey, const struct gateway *self)
+{
+    if (uplink->state != UPLINK_DOWN || uplink->dialler_busy)
+        return;
+    uplink->state = UPLINK_DIALLING;
+    uplink->lease = survey->lease;
+    uplink->key = survey->link_key;
+    uplink->self = self;
+    uplink->first_zxid = uplink->last_zxid = -1;
+    uplink->progress_due_ms = 0;
+    uplink->stalled = uplink->told_farewell = false;
+
+    struct dial_job *job = g_new(struct dial_job, 1);
+    *job = (struct dial_job){
+        {.work = dial, .done = dialled}, uplink, uplink->attempts++, survey->lease, -1};
+    uplink->dialler_busy = true;
+    worker_submit(uplink->dialler, &job->job);
+}
+
+void uplink_close(struct uplink *uplink, const char *reason)
+{
+    if (uplink->state == UPLINK_DOWN)
+        return;
+    uplink->state = UPLINK_DOWN;
+    g_clear_pointer(&uplink->channel, channel_free);
+    pipeline_set_gateways(pipeline_of(uplink), gateways_new());
+
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, uplink->unanswered);
+    for (void *id, *request; g_hash_table_iter_next(&iterator, &id, &request);) {
+        g_hash_table_iter_remove(&iterator);
+        bool attempted = !is_ping((int64_t)GPOINTER_TO_SIZE(id)) && !uplink->told_farewell;
+        request_fail(request, attempted ? STATUS_OUTCOME_UNKNOWN : STATUS_UNAVAILABLE, NULL, "%s",
+                     reason);
+        pipeline_answered(pipeline_of(uplink), request);
+    }
+    g_clear_error(&uplink->error);
+}
+
+void uplink_init(struct uplink *uplink, struct replica *replica, struct mailbox *mailbox, int epoll)
+{
+    *uplink = (struct uplink){.link = {send_request},
+                              .replica = replica,
+                              .dialler = worker_start(mailbox, NULL),
+                              .epoll = epoll,
+                              .unanswered = g_hash_table_new(NULL, NULL)};
+}
+
+void uplink_stop(struct uplink *uplink)
+{
+    g_clear_pointer(&uplink->dialler, worker_stop);
+    g_clear_pointer(&uplink->unanswered, g_hash_table_unref);
+}
