@@ -2,7 +2,7 @@
 
 #include "persistence/snapshot.h"
 #include "persistence/writer.h"
-#include "pipeline/stage.h"
+#include "pipeline/base/container_of.h"
 
 #include <poll.h>
 

@@ -145,3 +145,18 @@ int address_listen(struct address *address, GError **error)
         close(fd);
     return -1;
 }
+
+int address_connect(const struct address *address, GError **error)
+{
+    g_autoptr(addrinfo) found = resolve(address, 0, error);
+    if (!found)
+        return -1;
+    const addrinfo *entry = preferred(found);
+    int fd = socket(entry->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && (connect(fd, entry->ai_addr, entry->ai_addrlen) == 0 || errno == EINPROGRESS))
+        return fd;
+    g_set_error_literal(error, G_FILE_ERROR, g_file_error_from_errno(errno), g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}

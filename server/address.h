@@ -27,3 +27,6 @@ bool address_is_wildcard(const struct address *address);
 /* A non-blocking listening socket, or -1 with an error that names the address. Port 0 is replaced
  * by the one that the system chose. */
 int address_listen(struct address *address, GError **error);
+
+/* A non-blocking socket that has begun to connect, or -1. */
+int address_connect(const struct address *address, GError **error);

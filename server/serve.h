@@ -1,4 +1,5 @@
-/* `pgkeeper serve`: wires the parts together, and runs the loop until a signal or a fault ends it. */
+/* `pgkeeper serve`: wires the parts together, and runs the loop until a signal or a fault ends it.
+ */
 #pragma once
 
 #include "server/config.h"

@@ -1,11 +1,11 @@
 /* Things that fall due, earliest first. A `struct deadline` lives inside the thing that waits. */
 #pragma once
 
+#include "pipeline/base/container_of.h"
+
 #include <glib.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 struct deadline {
     int64_t due_ms;

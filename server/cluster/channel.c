@@ -44,7 +44,8 @@ static bool set_credentials(struct channel *channel, enum channel_end end)
         if (gnutls_psk_allocate_server_credentials(&channel->server_credentials) < 0)
             return false;
         gnutls_psk_set_server_credentials_function(channel->server_credentials, give_key);
-        return gnutls_credentials_set(channel->tls, GNUTLS_CRD_PSK, channel->server_credentials) == 0;
+        return gnutls_credentials_set(channel->tls, GNUTLS_CRD_PSK, channel->server_credentials) ==
+               0;
     }
     gnutls_datum_t key = {channel->key.bytes, sizeof channel->key};
     return gnutls_psk_allocate_client_credentials(&channel->client_credentials) == 0 &&
@@ -111,7 +112,8 @@ static bool is_only_waiting(struct channel *channel, ssize_t result, GError **er
         result == GNUTLS_E_PUSH_ERROR)
         return fail(error, LINK_ERROR_LOST, "the connection was closed or refused");
     gnutls_alert_send_appropriate(channel->tls, (int)result);
-    return fail(error, LINK_ERROR_REFUSED, "TLS failed: the other end may not have this tree's key");
+    return fail(error, LINK_ERROR_REFUSED,
+                "TLS failed: the other end may not have this tree's key");
 }
 
 static void drop_front(GString **buffer, size_t size)
@@ -166,7 +168,8 @@ static bool deliver(struct channel *channel, message_handler *handle, void *cont
             break;
         rest = in;
         struct message message;
-        bool handled = message_decode((struct span){bytes, size}, &message) && handle(context, &message);
+        bool handled =
+            message_decode((struct span){bytes, size}, &message) && handle(context, &message);
         message_clear(&message);
         if (!handled)
             return fail(error, LINK_ERROR_REFUSED, "a message is malformed or out of place");

@@ -1,6 +1,6 @@
 #include "server/cluster/cluster.h"
 
-#include "pipeline/stage.h"
+#include "pipeline/base/container_of.h"
 #include "server/cluster/errand.h"
 #include "server/cluster/hub.h"
 #include "server/cluster/uplink.h"
@@ -55,8 +55,8 @@ struct cluster {
 
     char *reason; /* Why there is no role, as last logged. */
     GError *fault;
-    bool leaving, stopped;
-    int64_t resigned_ms;
+    bool leaving, unreachable, stopped;
+    int64_t resigned_ms; /* When the pipeline had stopped, or 0. */
 };
 
 /* Roles. */
@@ -267,7 +267,8 @@ static void surveyed(struct cluster *cluster)
     cluster->seen = survey->lease;
     cluster->may_hold = survey->lease.holder == cluster->self.id;
     cluster->errand_due_ms =
-        now_ms + (cluster->uplink.state == UPLINK_FOLLOWING ? SURVEY_WHILE_FOLLOWING_MS : SURVEY_MS);
+        now_ms +
+        (cluster->uplink.state == UPLINK_FOLLOWING ? SURVEY_WHILE_FOLLOWING_MS : SURVEY_MS);
     pg_store_note_extent(cluster->store, &survey->extent);
 
     if (cluster->replica.loading || cluster->surveyed_loads != cluster->replica.loads)
@@ -288,7 +289,7 @@ static void errand_done(struct job *job, const GError *error)
         cluster->may_hold = false;
         if (error) {
             g_warning("cannot hand back the lease: %s", error->message);
-            cluster->resigned_ms = -HAND_BACK_MS_MAX;
+            cluster->unreachable = true;
         }
     } else if (error) {
         /* After an outage the holder gets a whole lease in which to come back. */
@@ -343,7 +344,8 @@ static void tend_replica(struct cluster *cluster)
         /* A log that was replaced looks damaged too, until the next survey tells which it is. */
         bool damaged = error->code == DB_ERROR_DAMAGED;
         suffer(cluster, error,
-               replica->loads == 0 ? error->code != DB_ERROR_FAILED : damaged && cluster->damage_seen);
+               replica->loads == 0 ? error->code != DB_ERROR_FAILED
+                                   : damaged && cluster->damage_seen);
         cluster->damage_seen = damaged;
     } else if (replica->overtaken && cluster->holding) {
         load(cluster);
@@ -451,11 +453,11 @@ void cluster_leave(struct cluster *cluster)
 
 bool cluster_has_left(const struct cluster *cluster)
 {
-    if (cluster->resigned_ms <= 0)
-        return cluster->resigned_ms < 0;
+    if (!cluster->resigned_ms)
+        return false;
     if (cluster->may_hold)
         return clock_steady_ms() - cluster->resigned_ms > HAND_BACK_MS_MAX;
-    return !pg_store_snapshot_running(cluster->store);
+    return cluster->unreachable || !pg_store_snapshot_running(cluster->store);
 }
 
 void cluster_stop(struct cluster *cluster)

@@ -12,7 +12,8 @@ struct cluster_options {
     bool owns_database; /* The private PostgreSQL. */
     int peer_listener;  /* Taken over. -1 without a peer port. */
 
-    /* How others reach this gateway. A wildcard stands for this machine, and no host for no port. */
+    /* How others reach this gateway. A wildcard stands for this machine, and no host for no port.
+     */
     const char *http_scheme;
     struct address http, zk, peer;
 };

@@ -2,7 +2,7 @@
 
 #include "persistence/schema.h"
 #include "persistence/writer.h"
-#include "pipeline/stage.h"
+#include "pipeline/base/container_of.h"
 
 static bool survey(struct errand *errand, struct db *db, GError **error)
 {
@@ -20,8 +20,8 @@ static bool take(struct errand *errand, struct db *db, GError **error)
 {
     const struct lease *seen = &errand->survey.lease;
     errand->commits = db_new(db_options(db), "commit", errand->patience_ms);
-    bool answered =
-        lease_clear_way(db, seen, error) && writer_prepare(errand->commits, errand->trial_bytes, error);
+    bool answered = lease_clear_way(db, seen, error) &&
+                    writer_prepare(errand->commits, errand->trial_bytes, error);
     errand->asked_ms = clock_steady_ms();
     answered = answered && lease_take(db, seen, &errand->ours, &errand->granted, error);
     if (!errand->granted)

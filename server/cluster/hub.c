@@ -1,6 +1,6 @@
 #include "server/cluster/hub.h"
 
-#include "pipeline/stage.h"
+#include "pipeline/base/container_of.h"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -48,9 +48,9 @@ static void reply(struct request *request)
     struct link *link = request->context;
     request->barrier_zxid = pipeline_zxid(link->hub->pipeline);
     if (link->channel)
-        channel_send(link->channel, &(struct message){.type = MESSAGE_REPLY,
-                                                      .id = request->cxid,
-                                                      .request = request});
+        channel_send(
+            link->channel,
+            &(struct message){.type = MESSAGE_REPLY, .id = request->cxid, .request = request});
     request_free(request);
     link->requests--;
     free_if_unused(link);
@@ -90,10 +90,11 @@ static void accept_callers(struct hub *hub)
             continue;
         }
         struct link *link = g_new(struct link, 1);
-        *link = (struct link){.hub = hub,
-                              .channel = channel_new(socket, CHANNEL_OF_LEADER, &hub->key, hub->epoll),
-                              .announced_zxid = -1,
-                              .node.data = link};
+        *link =
+            (struct link){.hub = hub,
+                          .channel = channel_new(socket, CHANNEL_OF_LEADER, &hub->key, hub->epoll),
+                          .announced_zxid = -1,
+                          .node.data = link};
         g_queue_push_tail_link(&hub->links, &link->node);
     }
 }

@@ -41,10 +41,14 @@ static GArray *get_gateways(struct wire_reader *in)
 }
 
 /* Only the fields that a write reads. */
-#define OP_FLAGS(op) \
-    {&(op)->sequential, &(op)->parents, &(op)->recursive, &(op)->absent, &(op)->give_up}
-#define OP_NUMBERS(op) \
-    {&(op)->ttl_ms, &(op)->if_version, &(op)->if_mzxid, &(op)->session_id, &(op)->attempt}
+#define OP_FLAGS(op)                                                                       \
+    {                                                                                      \
+        &(op)->sequential, &(op)->parents, &(op)->recursive, &(op)->absent, &(op)->give_up \
+    }
+#define OP_NUMBERS(op)                                                                       \
+    {                                                                                        \
+        &(op)->ttl_ms, &(op)->if_version, &(op)->if_mzxid, &(op)->session_id, &(op)->attempt \
+    }
 
 static void put_op(GString *out, const struct op *op)
 {

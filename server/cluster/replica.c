@@ -1,7 +1,7 @@
 #include "server/cluster/replica.h"
 
 #include "persistence/loader.h"
-#include "pipeline/stage.h"
+#include "pipeline/base/container_of.h"
 
 #include <malloc.h>
 
@@ -26,8 +26,9 @@ struct read_job {
 void replica_init(struct replica *replica, struct pipeline *pipeline,
                   const struct db_options *options, struct mailbox *mailbox)
 {
-    *replica = (struct replica){.pipeline = pipeline,
-                                .worker = worker_start(mailbox, db_new(options, "follow", PATIENCE_MS))};
+    *replica =
+        (struct replica){.pipeline = pipeline,
+                         .worker = worker_start(mailbox, db_new(options, "follow", PATIENCE_MS))};
 }
 
 void replica_stop(struct replica *replica)
@@ -93,8 +94,8 @@ static bool read_rows(struct job *job, struct db *db, GError **error)
 {
     struct read_job *read = CONTAINER_OF(job, struct read_job, job);
     const struct log_position *until = &read->until;
-    read->continuation = log_read_on(db, &read->position, read->to_end ? INT64_MAX : until->zxid,
-                                     read->txns, error);
+    read->continuation =
+        log_read_on(db, &read->position, read->to_end ? INT64_MAX : until->zxid, read->txns, error);
     if (read->continuation == LOG_FAILED || read->to_end)
         return read->continuation != LOG_FAILED;
     if (read->continuation == LOG_ENDED ||

@@ -1,6 +1,6 @@
 #include "server/cluster/uplink.h"
 
-#include "pipeline/stage.h"
+#include "pipeline/base/container_of.h"
 #include "server/address.h"
 
 #include <unistd.h>
@@ -8,7 +8,6 @@
 struct dial_job {
     struct job job;
     struct uplink *uplink;
-    unsigned attempt;
     struct lease lease;
     int socket;
 };
@@ -102,7 +101,8 @@ void uplink_follow_if_ready(struct uplink *uplink)
         return;
     uplink->state = UPLINK_FOLLOWING;
     pipeline_follow(pipeline_of(uplink), &uplink->link);
-    g_message("following the leader at %s from zxid %" G_GINT64_FORMAT, uplink->lease.address, zxid);
+    g_message("following the leader at %s from zxid %" G_GINT64_FORMAT, uplink->lease.address,
+              zxid);
 }
 
 void uplink_flush(struct uplink *uplink)
@@ -128,7 +128,7 @@ static bool dial(struct job *job, struct db *db G_GNUC_UNUSED, GError **error)
     if (!*dial->lease.address)
         g_set_error_literal(error, LINK_ERROR, LINK_ERROR_REFUSED, "it has no --peer-listen");
     else if (address_parse(dial->lease.address, &address, error))
-        dial->socket = address_connect(&address, dial->attempt, error);
+        dial->socket = address_connect(&address, error);
     g_free(address.host);
     return dial->socket >= 0;
 }
@@ -151,9 +151,9 @@ static void dialled(struct job *job, const GError *error)
     uplink->channel = channel_new(dial->socket, CHANNEL_OF_FOLLOWER, &uplink->key, uplink->epoll);
     g_autoptr(GArray) self = gateways_new();
     gateways_add(self, uplink->self);
-    channel_send(uplink->channel, &(struct message){.type = MESSAGE_HELLO,
-                                                    .epoch = uplink->lease.epoch,
-                                                    .gateways = self});
+    channel_send(
+        uplink->channel,
+        &(struct message){.type = MESSAGE_HELLO, .epoch = uplink->lease.epoch, .gateways = self});
 }
 
 void uplink_open(struct uplink *uplink, const struct survey *survey, const struct gateway *self)
@@ -169,8 +169,7 @@ void uplink_open(struct uplink *uplink, const struct survey *survey, const struc
     uplink->stalled = uplink->told_farewell = false;
 
     struct dial_job *job = g_new(struct dial_job, 1);
-    *job = (struct dial_job){
-        {.work = dial, .done = dialled}, uplink, uplink->attempts++, survey->lease, -1};
+    *job = (struct dial_job){{.work = dial, .done = dialled}, uplink, survey->lease, -1};
     uplink->dialler_busy = true;
     worker_submit(uplink->dialler, &job->job);
 }

@@ -14,7 +14,6 @@ struct uplink {
     struct worker *dialler; /* A name may take long to look up. */
     int epoll;
     enum uplink_state state;
-    unsigned attempts;
     bool dialler_busy;
     GError *error; /* Why it must be closed. */
 
@@ -29,7 +28,8 @@ struct uplink {
     GHashTable *unanswered;
 };
 
-void uplink_init(struct uplink *uplink, struct replica *replica, struct mailbox *mailbox, int epoll);
+void uplink_init(struct uplink *uplink, struct replica *replica, struct mailbox *mailbox,
+                 int epoll);
 
 /* Once it is closed. Then empty the mailbox. */
 void uplink_stop(struct uplink *uplink);

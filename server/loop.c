@@ -1,0 +1,141 @@
+#include "server/loop.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum {
+    /* A client that does not read its last reply is given up on after this. */
+    DRAIN_MS_MAX = 3 * MS_PER_S,
+    /* The last snapshot only shortens the next start, so it is not waited for beyond this. */
+    SHUTDOWN_MS_MAX = 25 * MS_PER_S,
+    SUPERVISE_MS = 20,
+};
+
+enum source { SIGNALS, MAILBOX, STORE, LINKS, FIRST_PORT };
+
+struct loop {
+    const struct parts *parts;
+    int64_t supervise_ms;
+    int64_t signalled_ms, stopped_ms; /* 0 before then. */
+};
+
+int loop_catch_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static void reload_users(struct users *users)
+{
+    g_autoptr(GError) error = NULL;
+    if (!users)
+        g_message("ignoring SIGHUP: there is no users file to read again");
+    else if (users_reload(users, &error))
+        g_message("read the users file again");
+    else
+        g_warning("the users stay as they were: %s", error->message);
+}
+
+static void begin_shutdown(struct loop *loop)
+{
+    const struct parts *parts = loop->parts;
+    g_message("shutting down");
+    loop->signalled_ms = clock_steady_ms();
+    for (size_t i = 0; i < parts->port_count; i++)
+        parts->ports[i]->quiesce(parts->ports[i]);
+    cluster_leave(parts->cluster);
+    pipeline_shutdown(parts->pipeline);
+}
+
+static void take_signals(struct loop *loop)
+{
+    struct signalfd_siginfo signal;
+    while (read(loop->parts->signals, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGHUP)
+            reload_users(loop->parts->users);
+        else if (!loop->signalled_ms)
+            begin_shutdown(loop);
+    }
+}
+
+static int wait_ms(const struct parts *parts)
+{
+    int limit_ms = MIN(pipeline_wait_ms(parts->pipeline), cluster_wait_ms(parts->cluster));
+    for (size_t i = 0; i < parts->port_count; i++) {
+        int port_ms = parts->ports[i]->wait_ms(parts->ports[i]);
+        if (port_ms >= 0)
+            limit_ms = MIN(limit_ms, port_ms);
+    }
+    return limit_ms;
+}
+
+static void turn(struct loop *loop)
+{
+    const struct parts *parts = loop->parts;
+    struct pollfd sources[FIRST_PORT + PORTS_MAX] = {
+        [SIGNALS] = {parts->signals, POLLIN, 0},
+        [MAILBOX] = {mailbox_fd(parts->mailbox), POLLIN, 0},
+        [STORE] = pg_store_poll_request(parts->store),
+        [LINKS] = {cluster_fd(parts->cluster), POLLIN, 0},
+    };
+    for (size_t i = 0; i < parts->port_count; i++)
+        sources[FIRST_PORT + i] = (struct pollfd){parts->ports[i]->fd, POLLIN, 0};
+    poll(sources, FIRST_PORT + parts->port_count, wait_ms(parts));
+
+    if (sources[SIGNALS].revents)
+        take_signals(loop);
+    if (sources[MAILBOX].revents)
+        mailbox_deliver(parts->mailbox);
+    cluster_run(parts->cluster, sources[STORE].revents, sources[LINKS].revents);
+    for (size_t i = 0; i < parts->port_count; i++)
+        parts->ports[i]->run(parts->ports[i], sources[FIRST_PORT + i].revents);
+    pipeline_tick(parts->pipeline);
+    cluster_flush(parts->cluster);
+}
+
+static bool check_health(struct loop *loop, int64_t now_ms, GError **error)
+{
+    const struct parts *parts = loop->parts;
+    if (cluster_fault(parts->cluster)) {
+        g_propagate_error(error, g_error_copy(cluster_fault(parts->cluster)));
+        return false;
+    }
+    if (!parts->postgres || now_ms < loop->supervise_ms)
+        return true;
+    loop->supervise_ms = now_ms + SUPERVISE_MS;
+    return private_postgres_supervise(parts->postgres, error);
+}
+
+static bool has_ended(struct loop *loop, int64_t now_ms)
+{
+    const struct parts *parts = loop->parts;
+    if (!loop->signalled_ms || !pipeline_stopped(parts->pipeline))
+        return false;
+    if (!loop->stopped_ms)
+        loop->stopped_ms = now_ms;
+    for (size_t i = 0; i < parts->port_count; i++) {
+        if (!parts->ports[i]->drained(parts->ports[i]) && now_ms - loop->stopped_ms < DRAIN_MS_MAX)
+            return false;
+    }
+    return cluster_has_left(parts->cluster) || now_ms - loop->signalled_ms > SHUTDOWN_MS_MAX;
+}
+
+bool loop_run(const struct parts *parts, GError **error)
+{
+    struct loop loop = {.parts = parts};
+    for (;;) {
+        turn(&loop);
+        int64_t now_ms = clock_steady_ms();
+        if (!check_health(&loop, now_ms, error))
+            return false;
+        if (has_ended(&loop, now_ms))
+            return true;
+    }
+}

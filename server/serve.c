@@ -1,0 +1,151 @@
+#include "server/serve.h"
+
+#include "handlers/http/http_port.h"
+#include "handlers/zookeeper/zk_port.h"
+#include "server/listeners.h"
+#include "server/loop.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* For PostgreSQL, the links and the loop, so that clients can never use them up. */
+enum { FILES_RESERVED = 128 };
+
+static const char *http_scheme(const struct config *config)
+{
+    return config->tls_cert ? "https" : "http";
+}
+
+/* How many connections each port may have. */
+static unsigned raise_file_limit(const struct config *config)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    int64_t files = (int64_t)MIN(limit.rlim_max, INT_MAX) - FILES_RESERVED;
+    int64_t allowed = MAX(config->zk_listen.host ? files / 2 : files, 1);
+    if (allowed < config->max_connections)
+        g_warning("the limit on open files allows only %" G_GINT64_FORMAT
+                  " connections a port: raise it with ulimit -n or LimitNOFILE",
+                  allowed);
+    return (unsigned)MIN(allowed, config->max_connections);
+}
+
+static void start_core(struct parts *parts, const struct config *config,
+                       struct listeners *listeners)
+{
+    struct db_options db = {.conninfo = config->db ? config->db
+                                                   : private_postgres_conninfo(parts->postgres),
+                            .schema = config->schema,
+                            .gateway_id = secret_random_id()};
+    parts->mailbox = mailbox_new();
+    parts->store = pg_store_new(
+        &db, (struct retention){.bytes = config->retain_bytes, .days = config->retain_days},
+        parts->mailbox);
+    parts->pipeline = pipeline_new(
+        &(struct pipeline_options){.gateway_id = db.gateway_id,
+                                   .max_batch = (size_t)config->max_batch,
+                                   .snap_count = config->snap_count,
+                                   .max_pending_writes = (size_t)config->max_pending_writes,
+                                   .max_pending_bytes = (size_t)config->max_pending_bytes,
+                                   .clock = clock_now,
+                                   .seed = g_random_int()},
+        pg_store_interface(parts->store));
+    pg_store_attach(parts->store, parts->pipeline);
+    parts->cluster =
+        cluster_new(&(struct cluster_options){.db = db,
+                                              .lease_ms = config->lease_ms,
+                                              .owns_database = !config->db,
+                                              .peer_listener = g_steal_fd(&listeners->peer),
+                                              .http_scheme = http_scheme(config),
+                                              .http = config->listen,
+                                              .zk = config->zk_listen,
+                                              .peer = listeners->advertised_peer},
+                    parts->pipeline, parts->store, parts->mailbox);
+}
+
+static bool start_ports(struct parts *parts, const struct config *config,
+                        struct listeners *listeners, GError **error)
+{
+    unsigned max_connections = raise_file_limit(config);
+    struct port *http =
+        http_port_start(parts->pipeline,
+                        &(struct http_options){.listener = g_steal_fd(&listeners->http),
+                                               .loopback = address_is_loopback(&config->listen),
+                                               .max_connections = max_connections,
+                                               .users = parts->users,
+                                               .tls_cert = config->tls_cert,
+                                               .tls_key = config->tls_key},
+                        error);
+    if (!http)
+        return false;
+    parts->ports[parts->port_count++] = http;
+    g_autofree char *http_address = address_format(&config->listen);
+    g_message("listening on %s://%s", http_scheme(config), http_address);
+
+    if (config->zk_listen.host) {
+        parts->ports[parts->port_count++] =
+            zk_port_start(parts->pipeline, &(struct zk_options){g_steal_fd(&listeners->zk),
+                                                                max_connections, parts->users});
+        g_autofree char *zk_address = address_format(&config->zk_listen);
+        g_message("ZooKeeper clients: %s", zk_address);
+    }
+    return true;
+}
+
+/* Every request is answered before its port goes, and every job before its owner. */
+static void stop_core(struct parts *parts)
+{
+    cluster_stop(parts->cluster);
+    pg_store_stop(parts->store);
+    mailbox_deliver(parts->mailbox);
+    for (size_t i = 0; i < parts->port_count; i++)
+        parts->ports[i]->stop(parts->ports[i]);
+    cluster_free(parts->cluster);
+    pipeline_free(parts->pipeline);
+    pg_store_free(parts->store);
+    mailbox_free(parts->mailbox);
+}
+
+static bool run(struct parts *parts, const struct config *config, struct listeners *listeners,
+                GError **error)
+{
+    if (config->users_file || config->admin_password) {
+        parts->users = users_load(config->users_file, config->admin_password, error);
+        if (!parts->users)
+            return false;
+    }
+    if (!config->db) {
+        parts->postgres = private_postgres_start(config->data_dir, error);
+        if (!parts->postgres)
+            return false;
+    }
+    start_core(parts, config, listeners);
+    if (!start_ports(parts, config, listeners, error) || !loop_run(parts, error))
+        return false;
+    stop_core(parts);
+    return true;
+}
+
+int serve(struct config *config)
+{
+    struct parts parts = {.signals = loop_catch_signals()};
+    struct listeners listeners;
+    g_autoptr(GError) error = NULL;
+    bool served =
+        listeners_open(&listeners, config, &error) && run(&parts, config, &listeners, &error);
+    if (!served)
+        g_critical("%s", error->message);
+    g_clear_pointer(&parts.postgres, private_postgres_stop);
+    if (!served && parts.pipeline)
+        _exit(
+            EXIT_FAILURE); /* After a fault nothing is drained: requests and jobs are under way. */
+    g_clear_pointer(&parts.users, users_free);
+    listeners_close(&listeners);
+    close(parts.signals);
+    if (served)
+        g_message("stopped");
+    return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}
