@@ -27,7 +27,7 @@ static unsigned raise_file_limit(const struct config *config)
     int64_t files = (int64_t)MIN(limit.rlim_max, INT_MAX) - FILES_RESERVED;
     int64_t allowed = MAX(config->zk_listen.host ? files / 2 : files, 1);
     if (allowed < config->max_connections)
-        g_warning("the limit on open files allows only %" G_GINT64_FORMAT
+        g_message("the limit on open files allows only %" G_GINT64_FORMAT
                   " connections a port: raise it with ulimit -n or LimitNOFILE",
                   allowed);
     return (unsigned)MIN(allowed, config->max_connections);

@@ -2,6 +2,7 @@
 
 #include "persistence/schema.h"
 #include "persistence/writer.h"
+#include "pipeline/base/clock.h"
 #include "pipeline/base/container_of.h"
 
 static bool survey(struct errand *errand, struct db *db, GError **error)
