@@ -155,7 +155,8 @@ def test_waiting_writes_to_one_node_share_commits_up_to_max_batch(start_gateway)
         eventually(lambda: gateway.api.stats()["outstanding"] == 20)
 
     assert sorted(put.result()["stat"]["version"] for put in puts) == list(range(20))
-    sizes = [size for size, in gateway.database.sql("SELECT last_zxid - first_zxid + 1 FROM log")]
+    sizes = [size for size, in gateway.database.sql(
+        "SELECT last_zxid - first_zxid + 1 FROM log WHERE last_zxid > 0")]
     assert max(sizes) == gateway.api.stats()["log"]["largest_batch"] == 8
     assert len(sizes) <= 4
 

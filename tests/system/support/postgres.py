@@ -46,7 +46,7 @@ def query(conninfo: str, statement: str, *parameters: Any) -> Rows:
         connection.autocommit = True
         cursor = connection.cursor()
         cursor.execute(statement, parameters or None)
-        return list(cursor) if cursor.description else []
+        return list(cursor) if cursor.description is not None else []
 
 
 class Postgres:
