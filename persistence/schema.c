@@ -41,11 +41,14 @@ static bool create_unless_present(struct db *db, GError **error)
         return false;
     char secret[DIGEST_BYTES];
     secret_random(secret, sizeof secret);
-    return db_script(db, schema_sql, error) &&
-           db_execute(db, begin_tree_sql,
-                      DB_ARGS(db_int(FORMAT), db_int(secret_random_id()),
-                              {.bytes = {secret, sizeof secret}}),
-                      error);
+    if (!db_script(db, schema_sql, error)) {
+        g_prefix_error(error, "cannot create a tree in the schema %s: ", db_options(db)->schema);
+        return false;
+    }
+    return db_execute(
+        db, begin_tree_sql,
+        DB_ARGS(db_int(FORMAT), db_int(secret_random_id()), {.bytes = {secret, sizeof secret}}),
+        error);
 }
 
 bool schema_ensure(struct db *db, GError **error)
