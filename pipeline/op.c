@@ -3,37 +3,38 @@
 static const struct {
     const char *name;
     bool write;
+    bool pathless; /* It may come without a path. */
 } ops[OP_TYPE_COUNT] = {
-    [OP_PING] = {"ping", false},
-    [OP_CREATE] = {"create", true},
-    [OP_SET] = {"set", true},
-    [OP_PUT] = {"put", true},
-    [OP_DELETE] = {"delete", true},
-    [OP_CHECK] = {"check", true},
-    [OP_SET_ACL] = {"set_acl", true},
-    [OP_GET] = {"get", false},
-    [OP_EXISTS] = {"exists", false},
-    [OP_CHILDREN] = {"children", false},
-    [OP_DESCENDANTS] = {"descendants", false},
-    [OP_COUNT_DESCENDANTS] = {"count_descendants", false},
-    [OP_GET_ACL] = {"get_acl", false},
-    [OP_SESSION_OPEN] = {"session_open", true},
-    [OP_SESSION_ATTACH] = {"session_attach", true},
-    [OP_SESSION_CLOSE] = {"session_close", true},
-    [OP_EPHEMERALS] = {"ephemerals", false},
-    [OP_LOCK] = {"lock", true},
-    [OP_UNLOCK] = {"unlock", true},
-    [OP_LOCK_QUEUE] = {"lock_queue", false},
-    [OP_LOCKS] = {"locks", false},
-    [OP_WATCH] = {"watch", false},
-    [OP_HISTORY] = {"history", false},
-    [OP_ADD_WATCH] = {"add_watch", false},
-    [OP_CHECK_WATCH] = {"check_watch", false},
-    [OP_REMOVE_WATCH] = {"remove_watch", false},
-    [OP_RESTORE_WATCH] = {"restore_watch", false},
-    [OP_SNAPSHOT] = {"snapshot", true},
-    [OP_LOCK_SETTLE] = {"lock_settle", true},
-    [OP_REAP] = {"reap", true},
+    [OP_PING] = {.name = "ping", .pathless = true},
+    [OP_CREATE] = {.name = "create", .write = true},
+    [OP_SET] = {.name = "set", .write = true},
+    [OP_PUT] = {.name = "put", .write = true},
+    [OP_DELETE] = {.name = "delete", .write = true},
+    [OP_CHECK] = {.name = "check", .write = true},
+    [OP_SET_ACL] = {.name = "set_acl", .write = true},
+    [OP_GET] = {.name = "get"},
+    [OP_EXISTS] = {.name = "exists"},
+    [OP_CHILDREN] = {.name = "children"},
+    [OP_DESCENDANTS] = {.name = "descendants"},
+    [OP_COUNT_DESCENDANTS] = {.name = "count_descendants"},
+    [OP_GET_ACL] = {.name = "get_acl"},
+    [OP_SESSION_OPEN] = {.name = "session_open", .write = true, .pathless = true},
+    [OP_SESSION_ATTACH] = {.name = "session_attach", .write = true, .pathless = true},
+    [OP_SESSION_CLOSE] = {.name = "session_close", .write = true, .pathless = true},
+    [OP_EPHEMERALS] = {.name = "ephemerals", .pathless = true},
+    [OP_LOCK] = {.name = "lock", .write = true},
+    [OP_UNLOCK] = {.name = "unlock", .write = true},
+    [OP_LOCK_QUEUE] = {.name = "lock_queue"},
+    [OP_LOCKS] = {.name = "locks", .pathless = true},
+    [OP_WATCH] = {.name = "watch"},
+    [OP_HISTORY] = {.name = "history"},
+    [OP_ADD_WATCH] = {.name = "add_watch"},
+    [OP_CHECK_WATCH] = {.name = "check_watch"},
+    [OP_REMOVE_WATCH] = {.name = "remove_watch"},
+    [OP_RESTORE_WATCH] = {.name = "restore_watch"},
+    [OP_SNAPSHOT] = {.name = "snapshot", .write = true, .pathless = true},
+    [OP_LOCK_SETTLE] = {.name = "lock_settle", .write = true},
+    [OP_REAP] = {.name = "reap", .write = true},
 };
 
 const char *op_name(enum op_type type)
@@ -44,6 +45,11 @@ const char *op_name(enum op_type type)
 bool op_is_write(enum op_type type)
 {
     return ops[type].write;
+}
+
+bool op_needs_path(enum op_type type)
+{
+    return !ops[type].pathless;
 }
 
 void op_clear(struct op *op)

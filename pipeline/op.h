@@ -150,6 +150,8 @@ const char *op_name(enum op_type type);
 /* Whether the leader must decide it. The others are answered from any gateway's tree. */
 bool op_is_write(enum op_type type);
 
+bool op_needs_path(enum op_type type);
+
 void op_clear(struct op *op);
 void result_clear(struct result *result);
 

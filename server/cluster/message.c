@@ -72,6 +72,7 @@ static void get_op(struct wire_reader *in, struct op *op)
     op->type = wire_get_choice(in, OP_TYPE_COUNT);
     op->kind = wire_get_choice(in, NODE_KIND_COUNT);
     op->path = wire_get_text(in);
+    in->failed |= !op->path && op_needs_path(op->type);
     op->value = value_decode(in);
     struct span acl = wire_get_bytes(in);
     op->acl = acl.data ? acl_parse(acl) : NULL;
