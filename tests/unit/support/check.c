@@ -16,6 +16,12 @@ char *keep(char *text)
     return text;
 }
 
+void forget_kept(void)
+{
+    g_ptr_array_set_size(kept, 0);
+    g_string_truncate(messages, 0);
+}
+
 /* `complaint` is NULL if all is well. */
 static void report(char *complaint, const char *file, int line)
 {
@@ -68,8 +74,7 @@ const char *logged(void)
 static void run_next_test(void)
 {
     const CU_TestInfo *test = next_test++;
-    g_ptr_array_set_size(kept, 0);
-    g_string_truncate(messages, 0);
+    forget_kept();
     if (before_each)
         before_each();
     test->pTestFunc();

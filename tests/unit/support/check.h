@@ -24,6 +24,9 @@ char *keep(char *text);
 /* What this test has logged so far, a line a message. */
 const char *logged(void);
 
+/* Frees what was kept and logged, between the rounds of a long test. */
+void forget_kept(void);
+
 /* clang-format off */
 #define TEST(function) {#function, function}
 /* clang-format on */

@@ -78,14 +78,13 @@ static void fill_op(GRand *random, struct op *op, enum op_type type, int64_t zxi
 
 static struct request *random_ops(GRand *random, int64_t zxid)
 {
-    static const enum op_type in_multi[] = {OP_CREATE, OP_PUT, OP_PUT, OP_SET,
+    static const enum op_type in_multi[] = {OP_CREATE, OP_PUT,   OP_PUT, OP_SET,
                                             OP_DELETE, OP_CHECK, OP_GET};
     static const enum op_type writes[] = {OP_CREATE, OP_CREATE, OP_PUT,     OP_PUT,  OP_SET,
                                           OP_DELETE, OP_DELETE, OP_SET_ACL, OP_LOCK, OP_UNLOCK};
-    static const enum op_type reads[] = {OP_PING,       OP_GET,         OP_EXISTS,
-                                         OP_CHILDREN,   OP_DESCENDANTS, OP_COUNT_DESCENDANTS,
-                                         OP_GET_ACL,    OP_EPHEMERALS,  OP_LOCKS,
-                                         OP_LOCK_QUEUE};
+    static const enum op_type reads[] = {
+        OP_PING,    OP_GET,        OP_EXISTS, OP_CHILDREN,  OP_DESCENDANTS, OP_COUNT_DESCENDANTS,
+        OP_GET_ACL, OP_EPHEMERALS, OP_LOCKS,  OP_LOCK_QUEUE};
     if (one_in(random, 5)) {
         struct request *multi =
             request_new_multi(SHAPE_MULTI, 1 + (size_t)draw(random, MULTI_OPS_DRAWN_MAX));
