@@ -368,8 +368,9 @@ bool db_copy_out(struct db *db, const char *sql, db_row_taker *take_row, void *c
 
 struct span db_get_bytes(const PGresult *rows, int row, int column)
 {
-    return (struct span){PQgetisnull(rows, row, column) ? NULL : PQgetvalue(rows, row, column),
-                         (size_t)PQgetlength(rows, row, column)};
+    if (PQgetisnull(rows, row, column))
+        return (struct span){0};
+    return (struct span){PQgetvalue(rows, row, column), (size_t)PQgetlength(rows, row, column)};
 }
 
 int64_t db_get_int(const PGresult *rows, int row, int column)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define CONSOLE_FILE(symbol, path, content_type) \
-    extern const char symbol[];                  \
+    extern const char(symbol)[];                 \
     extern const size_t symbol##_size;
 #include "console_files.inc"
 #undef CONSOLE_FILE

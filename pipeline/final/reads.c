@@ -29,6 +29,7 @@ static enum status read_node(const struct read *read, enum watch_kind kind)
 {
     if (require(read, PERMISSION_READ) != STATUS_OK)
         return read->request->status;
+    g_assert(read->node);
     read->result->stat = read->node->content.stat;
     read->result->value = value_ref(read->node->content.value);
     return watch_if_asked(read, kind);

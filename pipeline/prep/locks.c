@@ -71,7 +71,7 @@ static void describe_place(const struct draft *draft, struct result *result)
     g_autofree char *lock = path_parent(result->path);
     g_autofree char *holder = first_place(draft, lock, 0);
     result->stat = draft_find(draft, result->path)->stat;
-    result->queued = strcmp(holder, result->path) != 0;
+    result->queued = g_strcmp0(holder, result->path) != 0;
 }
 
 static enum status join_queue(struct draft *draft, const struct op *op, struct result *result)

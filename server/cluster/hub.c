@@ -35,7 +35,7 @@ static void drop(struct link *link, const GError *error)
 {
     if (error && link->introduction)
         g_message("the follower at %s has left: %s", follower_of(link)->url, error->message);
-    else if (g_error_matches(error, LINK_ERROR, LINK_ERROR_REFUSED))
+    else if (error && g_error_matches(error, LINK_ERROR, LINK_ERROR_REFUSED))
         g_warning("turned a caller away from the peer port: %s", error->message);
     link->hub->status_due_ms = 0;
     g_queue_unlink(&link->hub->links, &link->node);
