@@ -135,7 +135,8 @@ def test_a_roles_defaults_cannot_weaken_or_break_a_commit(database, start_gatewa
                     "client_encoding = LATIN1", "bytea_output = escape"):
         database.sql(f"ALTER ROLE CURRENT_USER SET {default}")
     gateway = start_gateway(database=database)
-    database.sql("ALTER TABLE log ADD CHECK (current_setting('synchronous_commit') = 'on')")
+    database.sql("ALTER TABLE log ADD CHECK (current_setting('synchronous_commit') = 'on') "
+                 "NOT VALID")
 
     gateway.api.post("/v1/nodes/caf%C3%A9", b"\xff", expect=201)
     gateway.restart()
