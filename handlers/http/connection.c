@@ -147,7 +147,7 @@ static enum MHD_Result answer(struct connection *connection)
         return MHD_YES;
     }
     listener->stirred = true;
-    /* A watcher that leaves ends its wait with a 503, which must raise no alarm. */
+    /* A client that leaves ends its wait with a 503 or 504, which must raise no alarm. */
     listener->replies[exchange->http_status] += !connection->hung_up;
     return MHD_queue_response(connection->spot.connection, exchange->http_status,
                               exchange->response);

@@ -4,6 +4,7 @@ import base64
 import json
 import socket
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -92,6 +93,16 @@ def test_pipelined_requests_are_answered_in_order(gateway, root):
 def test_a_client_that_closes_its_sending_side_is_answered(gateway, root):
     with Wire(gateway, head(f"PUT /v1/nodes{root}/a")) as wire:
         wire.socket.shutdown(socket.SHUT_WR)
+        assert wire.reply().status == 201
+
+
+def test_such_a_client_is_answered_after_a_slow_commit_too(gateway, api, root):
+    with Wire(gateway) as wire:
+        with closing(gateway.database.connect()) as blocker:
+            blocker.cursor().execute("LOCK TABLE log IN SHARE MODE")
+            wire.socket.sendall(head(f"PUT /v1/nodes{root}/a"))
+            wire.socket.shutdown(socket.SHUT_WR)
+            api.get(f"/v1/watch{root}?children&wait_ms=300", expect=200)
         assert wire.reply().status == 201
 
 

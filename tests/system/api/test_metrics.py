@@ -85,5 +85,6 @@ def test_a_watcher_that_leaves_is_no_server_error(gateway, api):
     with Wire(gateway, head("GET /v1/watch/a")) as wire:
         await_stat(api, "watches", 1)
         wire.socket.shutdown(socket.SHUT_WR)
-        assert wire.reply().status == 503
+        assert wire.ended()
+    assert api.stats()["watches"] == 0
     assert (scrape(api) - before)['http_responses_total{code="503"}'] == 0
