@@ -32,7 +32,7 @@ static const struct option_form {
     [OPTION_IF_MZXID] = {"if_mzxid", TYPE_NUMBER, 0, EXACT_MAX},
     [OPTION_LIMIT] = {"limit", TYPE_NUMBER, 1, PAGE_ITEMS_MAX},
     [OPTION_WAIT_MS] = {"wait_ms", TYPE_NUMBER, 0, WAIT_MS_MAX},
-    [OPTION_TIMEOUT_MS] = {"timeout_ms", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_TIMEOUT_MS] = {"timeout_ms", TYPE_NUMBER, -EXACT_MAX, EXACT_MAX},
     [OPTION_AFTER_ZXID] = {"after", TYPE_NUMBER, 0, EXACT_MAX},
     [OPTION_BEFORE] = {"before", TYPE_NUMBER, 0, EXACT_MAX},
     [OPTION_AFTER] = {.name = "after", .type = TYPE_TEXT},

@@ -12,7 +12,7 @@ from support.waiting import eventually, in_parallel
 @pytest.mark.parametrize("body, granted", [
     ("", 30_000), ("\r\n", 30_000), ("{}", 30_000), ('{"timeout_ms":4500}', 4500),
     ('{"timeout_ms":0}', 1000), ('{"timeout_ms":5e3}', 5000),
-    ('{"timeout_ms":4294968296}', 600_000),
+    ('{"timeout_ms":4294968296}', 600_000), ('{"timeout_ms":-1}', 1000),
 ])
 def test_the_timeout_is_clamped(api, body, granted):
     opened = api.post("/v1/sessions", body, expect=201)
@@ -22,7 +22,7 @@ def test_the_timeout_is_clamped(api, body, granted):
 
 @pytest.mark.parametrize("query, body, named", [
     ("", '{"timeout":5000}', "timeout_ms"), ("", '{"timeout_ms":"5000"}', "whole number"),
-    ("", '{"timeout_ms":-1}', "whole number"), ("", "timeout_ms=5000", "JSON"),
+    ("", '{"timeout_ms":0.5}', "whole number"), ("", "timeout_ms=5000", "JSON"),
     ("timeout_ms=5000", "", "timeout_ms"),
 ])
 def test_a_timeout_that_would_be_lost_is_refused(api, query, body, named):
