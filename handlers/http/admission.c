@@ -21,14 +21,18 @@ static bool is_loopback_name(struct span host)
            (inet_pton(AF_INET, text, address) == 1 && address[0] == IN_LOOPBACKNET);
 }
 
-/* The scheme is not compared, because a proxy in front may have ended TLS. */
-static bool is_own_origin(struct span origin, struct span host)
+static bool is_origin_of(struct span origin, const char *scheme, struct span host)
 {
-    size_t scheme_size = span_starts_any_case(origin, "https://")  ? strlen("https://")
-                         : span_starts_any_case(origin, "http://") ? strlen("http://")
-                                                                   : 0;
-    return scheme_size && host.size && origin.size == scheme_size + host.size &&
-           g_ascii_strncasecmp(origin.data + scheme_size, host.data, host.size) == 0;
+    return host.size && origin.size == strlen(scheme) + host.size &&
+           span_starts_any_case(origin, scheme) &&
+           g_ascii_strncasecmp(origin.data + strlen(scheme), host.data, host.size) == 0;
+}
+
+/* A plain listener's pages may be HTTPS too, because a proxy in front may have ended TLS. */
+static bool is_own_origin(struct span origin, struct span host, bool tls)
+{
+    return is_origin_of(origin, "https://", host) ||
+           (!tls && is_origin_of(origin, "http://", host));
 }
 
 /* A page from elsewhere can make a browser call us, even under the page's own host name, by
@@ -43,7 +47,7 @@ static bool admit_web_page(struct exchange *exchange)
                            "the Host \"%.*s\" is foreign: without authentication, a server on "
                            "loopback answers only to localhost and loopback addresses",
                            QUOTED(host));
-    if (origin.data && !is_own_origin(origin, host))
+    if (origin.data && !is_own_origin(origin, host, options->tls_cert != NULL))
         return problem_set(&exchange->problem, STATUS_NO_AUTH,
                            "the Origin \"%.*s\" is foreign: web pages from elsewhere are refused",
                            QUOTED(origin));
@@ -66,7 +70,7 @@ static bool admit_connection(struct exchange *exchange)
                        exchange->listener->options.max_connections);
 }
 
-bool admit_caller(struct exchange *exchange)
+static bool admit_caller(struct exchange *exchange)
 {
     struct caller *caller = &connection_of(exchange)->caller;
     struct identity *identity =
@@ -74,6 +78,15 @@ bool admit_caller(struct exchange *exchange)
                         exchange->headers.values[HEADER_AUTHORIZATION], &exchange->problem);
     exchange->identity = identity ? identity : caller->anonymous;
     return identity != NULL;
+}
+
+bool admit_caller_again(struct exchange *exchange, const struct identity *before)
+{
+    if (!admit_caller(exchange))
+        return false;
+    return !before->admin || exchange->identity->admin ||
+           problem_set(&exchange->problem, STATUS_UNAVAILABLE,
+                       "the caller's role has changed meanwhile, so ask again");
 }
 
 static bool read_session(struct exchange *exchange)

@@ -1,3 +1,4 @@
+#include "handlers/http/admission.h"
 #include "handlers/http/connection.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes.h"
@@ -43,6 +44,12 @@ struct request *exchange_new_request(struct exchange *exchange, enum op_type typ
     return request;
 }
 
+/* A watch can wait for minutes, and must tell nothing to a user who was removed meanwhile. */
+static bool may_hear(struct exchange *exchange, const struct request *request)
+{
+    return !request_is(request, OP_WATCH) || admit_caller_again(exchange, request->identity);
+}
+
 static void request_done(struct request *request)
 {
     struct exchange *exchange = request->context;
@@ -53,7 +60,7 @@ static void request_done(struct request *request)
         exchange->closes_connection |= request->closes_connection;
         if (request->status != STATUS_OK)
             problem_take(&exchange->problem, request);
-        else if (exchange->render)
+        else if (exchange->render && may_hear(exchange, request))
             exchange->render(exchange, request);
         parking_wake(&exchange->listener->parking, &connection_of(exchange)->spot);
     }

@@ -192,7 +192,8 @@ static size_t step(struct cursor *cursor)
         work += txn->count;
     }
     bool behind = cursor->examined < state->zxid;
-    if (is_time_to_reply(cursor, behind))
+    if (events_check_access(cursor->request, &state->tree) != STATUS_OK ||
+        is_time_to_reply(cursor, behind))
         finish(cursor);
     else if (!behind)
         start_waiting(cursor);

@@ -2,12 +2,17 @@
 
 #include "pipeline/access.h"
 
-enum status events_begin(struct request *request, const struct tree *tree)
+enum status events_check_access(struct request *request, const struct tree *tree)
 {
     const char *path = request->ops[0].path;
     const struct node *node = tree_find(tree, path);
-    request->results[0].events = events_new();
     return node ? access_check(request, path, &node->content, PERMISSION_READ) : STATUS_OK;
+}
+
+enum status events_begin(struct request *request, const struct tree *tree)
+{
+    request->results[0].events = events_new();
+    return events_check_access(request, tree);
 }
 
 bool events_include(const struct request *request, const struct tree *tree,

@@ -5,7 +5,10 @@
 #include "pipeline/request.h"
 #include "pipeline/state/tree.h"
 
-/* Readies the request's result for events, or fails it if its node exists and may not be read. */
+/* Fails the request if its node exists and may not be read. */
+enum status events_check_access(struct request *request, const struct tree *tree);
+
+/* The same, after readying the request's result for events. */
 enum status events_begin(struct request *request, const struct tree *tree);
 
 /* Whether the change is in the request's scope, and readable by the ACL that its node had then

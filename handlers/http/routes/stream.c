@@ -1,6 +1,5 @@
 #include "handlers/http/routes/stream.h"
 
-#include "handlers/http/admission.h"
 #include "handlers/http/connection.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
@@ -108,9 +107,6 @@ static void take_answer(struct exchange *exchange, struct request *request)
 static void watch_on(struct exchange *exchange)
 {
     const struct stream *stream = exchange->stream;
-    /* The users file may have changed since the stream opened. */
-    if (!admit_caller(exchange))
-        return;
     struct request *request = request_new(OP_WATCH);
     struct op *op = &request->ops[0];
     op->path = g_strdup(stream->path);

@@ -181,6 +181,21 @@ def test_sighup_rereads_the_users_and_a_faulty_file_changes_nothing(start_gatewa
     assert admitted(gateway, ANN_NEW) and not admitted(gateway, BOB)
 
 
+def test_a_waiting_watch_does_not_keep_a_role_that_was_taken_away(start_gateway, users_file, lines):
+    users_file.write_text(lines[ANN] + lines[ROOT])
+    gateway = start_gateway("--users-file", users_file, auth=ANN)
+    multi(gateway.api, {"op": "create", "path": "/a", "acl": [{"scheme": "auth", "perms": "rw"}]},
+          expect=200)
+    poll = in_background(gateway.client(auth=ROOT).get, f"/v1/watch/a?{LONG_WAIT}")
+    await_stat(gateway.api, "watches", 1)
+    users_file.write_text(lines[ANN] + lines[ROOT].replace(":admin:", ":user:"))
+    gateway.signal(signal.SIGHUP)
+    gateway.wait_for_log("read the users file again")
+    put(gateway.api, "/a", "only for ann")
+    assert outcome(poll.result()) == (503, "unavailable")
+    assert outcome(gateway.api.get("/v1/watch/a", auth=ROOT)) == (403, "no_auth")
+
+
 def test_user_draws_a_password_unless_given_one(start_gateway, users_file):
     drawn = [run_pgkeeper("user", "dan") for _ in range(2)]
     passwords = [done.stderr.split()[-1] for done in drawn]
