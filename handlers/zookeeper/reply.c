@@ -1,7 +1,5 @@
 #include "handlers/zookeeper/reply.h"
 
-#include "pipeline/limits.h"
-
 struct frame {
     size_t offset;      /* Of its length in the outbox's bytes. */
     size_t size_before; /* The outbox's, up to the frame's contents. */
@@ -117,14 +115,10 @@ static void put_failed_multi(GString *out, const struct request *request)
 static void put_multi(struct outbox *outbox, const struct request *request)
 {
     const uint8_t *opcodes = request->context;
-    size_t size_max = outbox_size(outbox) + TXN_BYTES_MAX;
     for (size_t i = 0; i < request->op_count; i++) {
         const struct result *result = &request->results[i];
-        enum status status = STATUS_OK;
-        if (request->shape == SHAPE_READS)
-            status = outbox_size(outbox) > size_max ? STATUS_TOO_LARGE : result->status;
-        if (status != STATUS_OK) {
-            put_multi_error(outbox->bytes, error_of_op(request->ops[i].type, status));
+        if (request->shape == SHAPE_READS && result->status != STATUS_OK) {
+            put_multi_error(outbox->bytes, error_of_op(request->ops[i].type, result->status));
             continue;
         }
         bool answered_as_create2 = opcodes[i] == ZK_CREATE_CONTAINER || opcodes[i] == ZK_CREATE_TTL;

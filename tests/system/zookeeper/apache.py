@@ -22,6 +22,7 @@ class ApacheZooKeeper:
             "tickTime": 500, "maxSessionTimeout": 600_000, "maxClientCnxns": 0, "forceSync": "no",
             "admin.enableServer": "false", "4lw.commands.whitelist": "*",
             "extendedTypesEnabled": "true", "preAllocSize": 1024,
+            "authProvider.1": "org.apache.zookeeper.server.auth.SASLAuthenticationProvider",
         }
         config = folder / "zoo.cfg"
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
@@ -37,6 +38,7 @@ class ApacheZooKeeper:
     def _serves(self) -> bool:
         assert self._process.poll() is None, self._log.read_text()
         try:
-            return "Mode: standalone" in word(self.zk_port, "srvr")
+            # Asked while it starts, ZooKeeper may never close the connection.
+            return "Mode: standalone" in word(self.zk_port, "srvr", timeout=1)
         except OSError:
             return False

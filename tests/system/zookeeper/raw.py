@@ -148,10 +148,11 @@ class RawClient:
         return data
 
 
-def word(port: int, text: str) -> str:
+def word(port: int, text: str, timeout: float = PATIENCE_S) -> str:
     """The answer to a four-letter word."""
     client = RawClient(port)
     try:
+        client.socket.settimeout(timeout)
         client.socket.sendall(text.encode())
         return client.read_to_end().decode()
     finally:

@@ -77,7 +77,7 @@ def test_cli_mt(gateway, api, root, tmp_path):
             say(f"get {root}/a", "from-c")
             say(f"ls {root}/a", "\te\n")
             api.put(f"/v1/nodes{root}/a", "from-curl", expect=200)
-            say("myid", f"CHANGED_EVENT for path {root}/a")
+            say("myid", f"CHANGED_EVENT state = CONNECTED_STATE for path {root}/a")
             say("quit", "Quitting")
             assert shell.wait(PATIENCE_S) == 0
         finally:

@@ -61,7 +61,7 @@ def test_a_whole_tree_is_copied_with_every_counter(server, start_gateway, connec
 @pytest.mark.parametrize("acl, complaint", [
     (GUARDED, "is masked"),
     ([(f.ALL, "auth", "")], "cannot read"),
-    ([(f.ALL, "x509", "CN=app"), *f.OPEN], "uses x509"),
+    ([(f.ALL, "sasl", "app"), *f.OPEN], "uses sasl"),
 ])
 def test_nothing_is_written_if_something_cannot_be_copied(server, gateway, connect, zk, base, acl,
                                                           complaint):

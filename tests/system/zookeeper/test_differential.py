@@ -89,7 +89,8 @@ def next_step(workload):
     if chance < 0.03:
         return f"client {actor} closes", lambda side: side.replace_session(actor)
     if chance < 0.08:
-        used = {"once": (0, 1, 2), "persistent": (3,), "recursive": (4,)}[watching]
+        one_shot = () if workload.secrets else (0, 1, 2)
+        used = {"once": one_shot, "persistent": (3,), "recursive": (4,)}[watching]
         lists = [[workload.good_path() for _ in range(2 * (n in used))] for n in range(5)]
         return f"client {actor} restores {lists}", lambda side: side.reconnect(actor, lists)
     if chance < 0.16:
@@ -107,7 +108,7 @@ def next_step(workload):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_answers_stats_and_events_agree(dial, gateway, apache, seed):
     base = f"/seed{seed}"
-    workload = Workload(seed, base)
+    workload = Workload(seed, base, secrets=seed % 2 == 1)
     ours, theirs = Side(dial, gateway, base), Side(dial, apache, base)
     seen = Counter()
     for number in range(ROUNDS):

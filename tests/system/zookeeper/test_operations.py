@@ -234,6 +234,5 @@ def test_pgkeepers_limits_are_bad_arguments(zk, base):
     assert zk.error(f.multi(*[f.check(base)] * 10_001)) == Error.BAD_ARGUMENTS
     assert zk.do(f.multi(*[f.check(base)] * 10_000)) == [None] * 10_000
     zk.do(f.set_data(base, bytes(1_000_000)))
-    results = zk.do(f.multi_read(*[f.get_data(base)] * 5000))
-    answered = results.index(Error.BAD_ARGUMENTS)
-    assert 30 < answered < 40 and set(results[answered:]) == {Error.BAD_ARGUMENTS}
+    assert zk.error(f.multi_read(*[f.get_data(base)] * 34)) == Error.BAD_ARGUMENTS
+    assert [len(data) for data, _ in zk.do(f.multi_read(*[f.get_data(base)] * 33))] == [10**6] * 33

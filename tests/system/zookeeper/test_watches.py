@@ -67,6 +67,11 @@ def test_checking_and_removing(zk, base):
     assert zk.events() == [(CHILDREN, base)]
 
 
+def test_checking_finds_only_a_connections_own_watches(connect, server, zk, base):
+    connect(server).do(f.get_data(base, True))
+    assert zk.error(f.check_watches(base, Watcher.ANY)) == Error.NO_WATCHER
+
+
 def test_events_need_read_permission(zk, base):
     hidden = f"{base}/hidden"
     assert zk.error(f.exists(hidden, True)) == Error.NO_NODE

@@ -8,7 +8,6 @@ from zookeeper.frames import Acl, Mode, Request, Text, Watcher
 
 CREDENTIALS = ["ann:a", "bob:b"]
 _ACLS: list[Acl] = [
-    [(f.ALL, "auth", "")],
     [(f.ALL, "auth", ""), (f.READ, "world", "anyone")],
     [(f.ALL - f.WRITE, "world", "anyone"), (f.WRITE, "ip", "10.0.0.0/8")],
     [(f.ALL - f.CREATE, "ip", "127.0.0.1"), (f.ALL - f.CREATE, "ip", "127.0.0.1")],
@@ -16,13 +15,23 @@ _ACLS: list[Acl] = [
     [(f.ALL, "nonsense", "x")],
     [],
 ]
+_SECRET_ACLS: list[Acl] = [
+    [(f.ALL, "auth", "")],
+    [(f.ALL, "auth", ""), (f.ALL - f.READ, "world", "anyone")],
+    [(f.ALL - f.READ - f.ADMIN, "world", "anyone")],
+]
 _BAD_ENDS = ["/", "//a", "/.", "/..", "/\0", "/\1", "/\ue000", "/ünï", "/..."]
 
 
 class Workload:
-    def __init__(self, seed: int, base: str) -> None:
+    """ZooKeeper 3.8 asks for no READ permission in exists, or for the events of setWatches. So a
+    workload has either those two, or `secrets`: nodes that not everybody may read."""
+
+    def __init__(self, seed: int, base: str, secrets: bool) -> None:
         self.random = random.Random(seed)
+        self.secrets = secrets
         self._base = base
+        self._acls = _ACLS + _SECRET_ACLS * secrets
 
     def good_path(self) -> str:
         names = ["a", "a", "b", "b", "c", "s0000000001"]
@@ -61,8 +70,9 @@ class Workload:
     def read(self, may_watch: bool) -> Request:
         path = self.path()
         watch = may_watch and self._chance(0.6)
+        exists = f.get_data if self.secrets else f.exists
         return self._one_of(
-            lambda: f.exists(path, watch), lambda: f.get_data(path, watch),
+            lambda: exists(path, watch), lambda: f.get_data(path, watch),
             lambda: f.get_children(path, watch), lambda: f.get_children2(path, watch),
             lambda: f.get_acl(path), lambda: f.count_descendants(path), lambda: f.sync(path),
             lambda: f.get_ephemerals(self.good_path()),
@@ -88,8 +98,9 @@ class Workload:
     def _watch_request(self, watching: str) -> Request:
         path = self.good_path()
         if watching == "once":
-            kind = self.random.choice([Watcher.CHILDREN, Watcher.DATA, Watcher.ANY])
-            return self.random.choice([f.check_watches, f.remove_watches])(path, kind)
+            # No checkWatches: ZooKeeper 3.8 says yes to it if anyone at all watches the path.
+            return f.remove_watches(
+                path, self.random.choice([Watcher.CHILDREN, Watcher.DATA, Watcher.ANY]))
         if self._chance(0.3):
             return f.remove_watches(path, Watcher.ANY)
         return f.add_watch(path, recursive=watching == "recursive")
@@ -107,4 +118,4 @@ class Workload:
         return self.random.choice([-1, -1, -1, -1, 0, 0, 1, 2, -2])
 
     def _acl(self, unusual: float = 0.15) -> Acl:
-        return self.random.choice(_ACLS) if self._chance(unusual) else f.OPEN
+        return self.random.choice(self._acls) if self._chance(unusual) else f.OPEN
