@@ -181,10 +181,17 @@ static char *format_conninfo(const char *host)
     g_autoptr(GString) quoted = g_string_new(host);
     g_string_replace(quoted, "\\", "\\\\", 0);
     g_string_replace(quoted, "'", "\\'", 0);
-    /* All is spelled out, so that no PG variable meant for another database applies. */
-    return g_strdup_printf("host='%s' hostaddr='' port=" PORT " user=pgkeeper dbname=postgres "
-                           "sslmode=disable gssencmode=disable channel_binding=disable",
-                           quoted->str);
+    return g_strdup_printf("host='%s' port=" PORT " user=pgkeeper dbname=postgres", quoted->str);
+}
+
+/* libpq's and PostgreSQL's are meant for another database, and no connection string overrides
+ * PGSERVICE. Ours have been read, and may hold passwords that the children must not inherit. */
+static void forget_pg_variables(void)
+{
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_str_has_prefix(*name, "PG"))
+            g_unsetenv(*name);
 }
 
 bool private_postgres_exists(const char *data_dir)
@@ -194,6 +201,7 @@ bool private_postgres_exists(const char *data_dir)
 
 struct private_postgres *private_postgres_start(const char *data_dir, GError **error)
 {
+    forget_pg_variables();
     struct private_postgres *postgres = g_new0(struct private_postgres, 1);
     postgres->backoff_ms = BACKOFF_MS_MIN;
     postgres->warn_of_lingering_ms = clock_steady_ms() + LINGERING_WARNING_MS;

@@ -11,7 +11,8 @@ struct private_postgres;
 bool private_postgres_exists(const char *data_dir);
 
 /* Locks the folder, creates the database if there is none, starts it, and logs the psql command
- * that reaches it. It may not accept connections yet when this returns. */
+ * that reaches it. It may not accept connections yet when this returns. It removes every
+ * variable that begins with PG from the environment, so call it before other threads start. */
 struct private_postgres *private_postgres_start(const char *data_dir, GError **error);
 
 /* For libpq. Lives as long as `postgres` does. */

@@ -50,17 +50,6 @@ char *private_program_folder(const char *version, GError **error)
     return NULL;
 }
 
-/* Without what would configure PostgreSQL, and without our own passwords. */
-static char **child_environment(void)
-{
-    char **environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if (g_str_has_prefix(*name, "PG"))
-            environment = g_environ_unsetenv(environment, *name);
-    return environment;
-}
-
 struct child {
     pid_t parent;
     struct stat folder;
@@ -93,7 +82,7 @@ pid_t private_program_start(const char *const *arguments, int folder_fd, int log
         private_fail(error, "find the folder for", arguments[0]);
         return 0;
     }
-    g_auto(GStrv) environment = child_environment();
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
     const int target_fd = FOLDER_FD;
     GPid pid = 0;
     bool started = g_spawn_async_with_pipes_and_fds(

@@ -104,3 +104,28 @@ def test_files_that_are_no_cluster_are_left_alone(home, start_gateway):
     assert gateway.wait_for_exit() == 1
     assert str(precious.parent) in gateway.log
     assert precious.read_text() == "mine"
+
+
+def test_neither_an_awkward_folder_nor_another_databases_variables_get_in_the_way(
+        home, start_gateway):
+    data_dir = home / ("too long, for a socket " * 5)
+    gateway = start_gateway("--data-dir", data_dir, database=None, env={
+        "PGHOST": "/nonexistent", "PGPORT": "1", "PGUSER": "other", "PGDATABASE": "other",
+        "PGDATA": "/nonexistent", "PGSSLMODE": "verify-full", "PGSERVICE": "other",
+        "PGOPTIONS": "-c default_transaction_read_only=on"})
+    gateway.api.post("/v1/nodes/a", expect=201)
+    assert psql(gateway, "SELECT path FROM changes") == ["/a"]
+
+
+def test_a_kill_during_creation_is_mended_and_a_bad_setting_is_quoted(home, start_gateway):
+    gateway = start_gateway("--data-dir", home, database=None, wait=False)
+    eventually((home / "postgres.new/PG_VERSION").exists, "initdb to begin")
+    gateway.restart(kill=True)
+    gateway.api.post("/v1/nodes/a", expect=201)
+    gateway.stop()
+
+    with open(home / "postgres/postgresql.conf", "a") as settings:
+        settings.write("shared_buffers = plenty\n")
+    gateway.start(wait=False)
+    assert gateway.wait_for_exit() == 1
+    assert re.search("ERROR .*postgres.log.*plenty", gateway.log)
