@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +33,15 @@ def test_help_names_every_command_and_flag():
     assert overview.returncode == serve.returncode == 0
     assert all(command in overview.stdout for command in ("serve", "user", "restored"))
     assert {*FLAGS, "allow-anonymous"} <= set(re.findall(r"--([a-z-]+)", serve.stdout))
+
+
+def test_the_manual_has_the_flags_and_defaults_of_the_help():
+    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    documented = dict(re.findall(r"(?m)^\| `--([a-z-]+)[^|]*\| (.+?) \|", manual))
+    usage = run_pgkeeper("serve", "--help").stdout
+    assert documented.keys() == set(re.findall(r"(?m)^  --([a-z-]+)", usage))
+    defaults = re.findall(r"(?m)^  --([a-z-]+).* \((\S+)\)$", usage)
+    assert defaults and all(documented[flag] == f"`{default}`" for flag, default in defaults)
 
 
 def test_what_is_unknown_or_missing_is_named():
