@@ -152,8 +152,11 @@ const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct chan
     if (change_alters_parent(change))
         return change_children(tree, zxid, change);
     struct node *node = find(tree, change->node.path, strlen(change->node.path));
-    if (node)
-        replace_content(tree, node, &change->node);
+    /* The indexes of sessions and lifetimes rely on these never changing. */
+    if (!node || node->content.stat.kind != change->node.stat.kind ||
+        node->content.stat.lifetime != change->node.stat.lifetime)
+        return NULL;
+    replace_content(tree, node, &change->node);
     return node;
 }
 
