@@ -97,6 +97,43 @@ GArray *events_new(void)
     return events;
 }
 
+static void listing_encode(GString *out, const struct result *result)
+{
+    wire_put_u8(out, result->names ? SCOPE_CHILDREN : result->nodes ? SCOPE_SUBTREE : SCOPE_NODE);
+    if (!result->names && !result->nodes)
+        return;
+    wire_put_text(out, result->next);
+    for (size_t i = 0; result->names && i < result->names->len; i++)
+        wire_put_text(out, result->names->pdata[i]);
+    for (size_t i = 0; result->nodes && i < result->nodes->len; i++) {
+        const struct listed_node *node = &g_array_index(result->nodes, struct listed_node, i);
+        wire_put_text(out, node->path);
+        value_encode(out, node->value);
+        node_stat_encode(out, &node->stat);
+    }
+    wire_put_text(out, NULL);
+}
+
+static void listing_decode(struct wire_reader *in, struct result *result)
+{
+    enum scope scope = wire_get_choice(in, SCOPE_COUNT);
+    if (scope == SCOPE_NODE)
+        return;
+    result->next = wire_get_text(in);
+    if (scope == SCOPE_CHILDREN) {
+        result->names = g_ptr_array_new_with_free_func(g_free);
+        for (char *name; (name = wire_get_text(in));)
+            g_ptr_array_add(result->names, name);
+        return;
+    }
+    result->nodes = listed_nodes_new();
+    for (struct listed_node node = {0}; (node.path = wire_get_text(in));) {
+        node.value = value_decode(in);
+        node.stat = node_stat_decode(in);
+        g_array_append_val(result->nodes, node);
+    }
+}
+
 void result_encode(GString *out, const struct result *result)
 {
     wire_put_u8(out, result->created);
@@ -107,6 +144,7 @@ void result_encode(GString *out, const struct result *result)
     wire_put_text(out, result->acl ? result->acl->text : NULL);
     wire_put_varint(out, result->count);
     wire_put_varint(out, result->zxid);
+    listing_encode(out, result);
 }
 
 void result_decode(struct wire_reader *in, struct result *result)
@@ -121,4 +159,5 @@ void result_decode(struct wire_reader *in, struct result *result)
     result->acl = acl.data ? acl_parse(acl) : NULL;
     result->count = wire_get_varint(in);
     result->zxid = wire_get_varint(in);
+    listing_decode(in, result);
 }

@@ -24,7 +24,8 @@ enum op_type {
     /* path, acl, if_version -> path, stat, acl */
     OP_SET_ACL,
 
-    /* path, watch -> stat, value; in a multi also path */
+    /* path, watch -> stat, value. In a multi also -> path, and scope, after, limit -> names or
+     * nodes, next. */
     OP_GET,
     /* path, watch -> stat */
     OP_EXISTS,
@@ -138,7 +139,7 @@ struct result {
     struct acl *acl;
     int64_t count;
     int64_t zxid, oldest_zxid;
-    GPtrArray *names; /* const char *, borrowed from the tree: valid only inside `done`. */
+    GPtrArray *names; /* const char *. A read borrows them from the tree, until `done` ends. */
     GArray *nodes;    /* struct listed_node */
     GArray *events;   /* struct event */
     char *next;       /* The `after` of the following page, or NULL. */

@@ -1,7 +1,7 @@
 /* Which changes a watch or a history shows, and to whom. */
 #pragma once
 
-#include "pipeline/final/page.h"
+#include "pipeline/page.h"
 #include "pipeline/request.h"
 #include "pipeline/state/tree.h"
 

@@ -2,32 +2,14 @@
 #include "pipeline/internal.h"
 #include "pipeline/prep/nodes.h"
 
-/* The paths that may be children of `parent`: those in the tree, and those being created. */
-static GPtrArray *list_children(const struct draft *draft, const char *parent)
-{
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    const struct node *node = tree_find(&draft->pipeline->state->tree, parent);
-    struct child_cursor cursor = children_after(node ? node->children : NULL, (struct span){0});
-    for (const struct node *child; (child = child_cursor_next(&cursor));)
-        g_ptr_array_add(paths, path_join(parent, child->name));
-    struct pending_cursor pending = outstanding_children(&draft->pipeline->outstanding, parent);
-    for (const char *path; (path = pending_cursor_next(&pending));)
-        g_ptr_array_add(paths, g_strdup(path));
-    /* So that the order of the deletes does not depend on what has committed so far. */
-    g_ptr_array_sort(paths, path_compare_indirect);
-    return paths;
-}
-
 static enum status delete_subtree(struct draft *draft, const char *path, int64_t *deleted)
 {
     const struct node_content *node = draft_find(draft, path);
-    if (!node)
-        return STATUS_OK;
     if (node->stat.num_children > 0) {
         if (draft_make_room(draft, (size_t)node->stat.num_children, 0) != STATUS_OK ||
             !draft_require(draft, path, PERMISSION_DELETE))
             return draft->request->status;
-        g_autoptr(GPtrArray) children = list_children(draft, path);
+        g_autoptr(GPtrArray) children = draft_children(draft, path, NULL, SIZE_MAX);
         for (size_t i = 0; i < children->len; i++) {
             if (delete_subtree(draft, children->pdata[i], deleted) != STATUS_OK)
                 return draft->request->status;

@@ -40,6 +40,41 @@ const struct node_content *draft_require(struct draft *draft, const char *path,
     return access_check(draft->request, path, node, permissions) == STATUS_OK ? node : NULL;
 }
 
+static void add_if_live(struct draft *draft, GPtrArray *paths, char *path)
+{
+    draft->children_examined++;
+    if (draft_find(draft, path))
+        g_ptr_array_add(paths, path);
+    else
+        g_free(path);
+}
+
+GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after, size_t most)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    const struct node *node = tree_find(&draft->pipeline->state->tree, parent);
+    struct child_cursor cursor = children_after(node ? node->children : NULL,
+                                                (struct span){after, after ? strlen(after) : 0});
+    for (const struct node *child; found->len < most && (child = child_cursor_next(&cursor));)
+        add_if_live(draft, found, path_join(parent, child->name));
+    struct pending_cursor pending = outstanding_children(&draft->pipeline->outstanding, parent);
+    for (const char *path; (path = pending_cursor_next(&pending));)
+        add_if_live(draft, found, g_strdup(path));
+    g_ptr_array_sort(found, path_compare_indirect);
+
+    /* One that was deleted and made again has been found twice. */
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    const char *last = after ? after : "";
+    for (size_t i = 0; i < found->len && paths->len < most; i++) {
+        const char *name = strrchr(found->pdata[i], '/') + 1;
+        if (strcmp(name, last) > 0) {
+            last = name;
+            g_ptr_array_add(paths, g_steal_pointer(&found->pdata[i]));
+        }
+    }
+    return paths;
+}
+
 enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes)
 {
     if (draft->unlimited || (draft->txn->count + changes <= TXN_CHANGES_MAX &&

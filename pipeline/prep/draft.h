@@ -8,7 +8,7 @@ struct draft {
     struct pipeline *pipeline;
     struct request *request;
     struct txn *txn;
-    size_t reply_bytes;
+    size_t reply_bytes, children_examined;
     bool unlimited; /* A session's close: its size was limited as its nodes were made. */
 };
 
@@ -26,6 +26,10 @@ const struct node_content *draft_find(const struct draft *draft, const char *pat
 /* The same, but fails the request with STATUS_NO_NODE or STATUS_NO_AUTH where it gives NULL. */
 const struct node_content *draft_require(struct draft *draft, const char *path,
                                          unsigned permissions);
+
+/* The paths of the first `most` children whose names follow `after`, which may be NULL, as all
+ * earlier writes leave them. They are in byte order, whatever has committed so far. */
+GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after, size_t most);
 
 /* Whether the transaction and its reply may grow by this much. If not, the request fails. */
 enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes);

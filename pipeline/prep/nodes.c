@@ -44,12 +44,12 @@ enum status check_conditions(struct request *request, const struct op *op,
 static struct acl *resolve_acl(struct request *request, const struct op *op)
 {
     struct acl *acl = op->acl ? acl_resolve(op->acl, request->identity) : NULL;
-    if (!acl) {
+    if (!acl && op->acl && op->acl->count && !identity_author(request->identity))
         request_fail(request, STATUS_INVALID_ACL, op->path,
-                     "an ACL needs valid entries, at most %d bytes of them, and credentials if it "
-                     "uses the scheme auth",
-                     ACL_BYTES_MAX);
-    }
+                     "the scheme auth stands for the caller, who gave no credentials");
+    else if (!acl)
+        request_fail(request, STATUS_INVALID_ACL, op->path,
+                     "an ACL needs valid entries, and at most %d bytes of them", ACL_BYTES_MAX);
     return acl;
 }
 
@@ -215,16 +215,4 @@ enum status prepare_check(struct draft *draft, const struct op *op, struct resul
         return request_fail(request, STATUS_NODE_EXISTS, op->path, "%s exists", op->path);
     result->stat = node->stat;
     return check_conditions(request, op, &node->stat, node->stat.version);
-}
-
-enum status prepare_get(struct draft *draft, const struct op *op, struct result *result)
-{
-    const struct node_content *node = draft_require(draft, op->path, PERMISSION_READ);
-    if (!node)
-        return draft->request->status;
-    result->path = g_strdup(op->path);
-    result->stat = node->stat;
-    result->value = value_ref(node->value);
-    draft->reply_bytes += value_size(node->value);
-    return draft_make_room(draft, 0, 0);
 }

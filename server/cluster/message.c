@@ -57,6 +57,9 @@ static void put_op(GString *out, const struct op *op)
     wire_put_text(out, op->path);
     value_encode(out, op->value);
     wire_put_text(out, op->acl ? op->acl->text : NULL);
+    wire_put_u8(out, op->scope);
+    wire_put_text(out, op->after);
+    wire_put_varint(out, op->limit);
     wire_put_varint(out, op->wait_ms);
     wire_put_varint(out, op->timeout_ms);
     const bool *flags[] = OP_FLAGS(op);
@@ -76,6 +79,9 @@ static void get_op(struct wire_reader *in, struct op *op)
     op->value = value_decode(in);
     struct span acl = wire_get_bytes(in);
     op->acl = acl.data ? acl_parse(acl) : NULL;
+    op->scope = wire_get_choice(in, SCOPE_COUNT);
+    op->after = wire_get_text(in);
+    op->limit = (int32_t)wire_get_varint(in);
     op->wait_ms = (int32_t)wire_get_varint(in);
     op->timeout_ms = (int32_t)wire_get_varint(in);
     bool *flags[] = OP_FLAGS(op);

@@ -16,7 +16,7 @@ static const struct multi_op {
     [OP_SET] = {"set", TAKES_VALUE | TAKES_CONDITIONS},
     [OP_PUT] = {"put", TAKES_VALUE | TAKES_FOR_PUT},
     [OP_DELETE] = {"delete", TAKES_FOR_DELETE},
-    [OP_GET] = {"get", 0},
+    [OP_GET] = {"get", TAKES_SCOPE | TAKES_PAGE},
 };
 
 const char *multi_op_name(enum op_type type)
@@ -102,6 +102,15 @@ static enum path_use path_use_of(const struct op *op)
     return op->sequential ? PATH_TO_SEQUENCE : PATH_TO_WRITE;
 }
 
+static bool read_listing(const struct options *fields, struct op *op, struct problem *problem)
+{
+    op->scope = options_scope(fields);
+    options_apply_page(fields, op,
+                       op->scope == SCOPE_CHILDREN ? PAGE_NAMES_DEFAULT : PAGE_ITEMS_DEFAULT);
+    return options_exclude(fields, TAKES_SCOPE, problem) &&
+           options_depend(fields, TAKES_PAGE, TAKES_SCOPE, problem);
+}
+
 static bool read_op(const cJSON *object, struct op *op, struct problem *problem)
 {
     if (!read_op_type(object, op, problem))
@@ -117,6 +126,8 @@ static bool read_op(const cJSON *object, struct op *op, struct problem *problem)
     op->path = g_strdup(option_text(&fields, OPTION_PATH));
     if (!node_path_check(op->path, path_use_of(op), problem))
         return false;
+    if (op->type == OP_GET)
+        return read_listing(&fields, op, problem);
     if (taken & TAKES(DATA) && !read_value(&fields, op, problem))
         return false;
     if (option_on(&fields, OPTION_ACL))

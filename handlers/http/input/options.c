@@ -246,3 +246,17 @@ bool options_apply(const struct options *options, struct op *op, struct problem 
     op->if_mzxid = option_number(options, OPTION_IF_MZXID, CONDITION_NONE);
     return options_exclude(options, TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS), problem);
 }
+
+void options_apply_page(const struct options *options, struct op *op, int32_t default_limit)
+{
+    const char *after = option_text(options, OPTION_AFTER);
+    op->limit = (int32_t)option_number(options, OPTION_LIMIT, default_limit);
+    op->after = after && *after ? g_strdup(after) : NULL;
+}
+
+enum scope options_scope(const struct options *options)
+{
+    if (option_on(options, OPTION_RECURSIVE))
+        return SCOPE_SUBTREE;
+    return option_on(options, OPTION_CHILDREN) ? SCOPE_CHILDREN : SCOPE_NODE;
+}

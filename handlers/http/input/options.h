@@ -52,6 +52,7 @@ enum option {
 
 enum {
     TAKES_CONDITIONS = TAKES(IF_VERSION) | TAKES(IF_MZXID),
+    TAKES_SCOPE = TAKES(CHILDREN) | TAKES(RECURSIVE),
     TAKES_PAGE = TAKES(LIMIT) | TAKES(AFTER),
     TAKES_FOR_CREATE =
         TAKES(PARENTS) | TAKES(SEQUENTIAL) | TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS),
@@ -90,6 +91,12 @@ bool options_depend(const struct options *options, unsigned set, unsigned needed
 
 /* Fills in the kind, switches and conditions of an op on a node. */
 bool options_apply(const struct options *options, struct op *op, struct problem *problem);
+
+/* Fills in `limit` and `after`. */
+void options_apply_page(const struct options *options, struct op *op, int32_t default_limit);
+
+/* What `children` or `recursive` asks for. */
+enum scope options_scope(const struct options *options);
 
 /* Whether it was given, and not as false. */
 static inline bool option_on(const struct options *options, enum option option)

@@ -68,7 +68,7 @@ void serve_lock_queue(struct exchange *exchange)
         return;
     struct request *request = exchange_new_request(exchange, OP_LOCK_QUEUE);
     if (option_on(options, OPTION_QUEUE))
-        page_request(exchange, &request->ops[0], PAGE_ITEMS_DEFAULT);
+        options_apply_page(&exchange->options, &request->ops[0], PAGE_ITEMS_DEFAULT);
     request->ops[0].limit++; /* For the holder. */
     exchange_submit(exchange, request, render_queue);
 }
@@ -82,6 +82,6 @@ static void render_locks(struct exchange *exchange, struct request *request)
 void serve_locks(struct exchange *exchange)
 {
     struct request *request = request_new(OP_LOCKS);
-    page_request(exchange, &request->ops[0], PAGE_NAMES_DEFAULT);
+    options_apply_page(&exchange->options, &request->ops[0], PAGE_NAMES_DEFAULT);
     exchange_submit(exchange, request, render_locks);
 }

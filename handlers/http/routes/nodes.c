@@ -28,20 +28,6 @@ static void render_child_stats(GString *out, const GArray *children)
     json_end_array(out);
 }
 
-static void render_descendants(GString *out, const struct result *result)
-{
-    json_begin_array(out, "descendants");
-    for (guint i = 0; i < result->nodes->len; i++) {
-        const struct listed_node *node = &g_array_index(result->nodes, struct listed_node, i);
-        json_begin_object(out, NULL);
-        render_node(out, node->path, node->value, &node->stat);
-        json_end_object(out);
-    }
-    json_end_array(out);
-    if (result->next)
-        json_text(out, "next", result->next);
-}
-
 static void render_read(struct exchange *exchange, struct request *request)
 {
     const struct op *op = &request->ops[0];
@@ -53,7 +39,7 @@ static void render_read(struct exchange *exchange, struct request *request)
     if (op->with_stats)
         render_child_stats(out, result->nodes);
     if (op->type == OP_DESCENDANTS)
-        render_descendants(out, result);
+        page_render_descendants(out, result);
     reply_end_json(exchange, MHD_HTTP_OK);
     reply_etag(exchange, result->stat.mzxid);
 }
@@ -69,7 +55,7 @@ static void render_count(struct exchange *exchange, struct request *request)
 static void list(struct exchange *exchange, enum op_type type, int32_t default_limit)
 {
     struct request *request = exchange_new_request(exchange, type);
-    page_request(exchange, &request->ops[0], default_limit);
+    options_apply_page(&exchange->options, &request->ops[0], default_limit);
     request->ops[0].with_stats = option_on(&exchange->options, OPTION_STATS);
     exchange_submit(exchange, request, render_read);
 }
@@ -77,9 +63,8 @@ static void list(struct exchange *exchange, enum op_type type, int32_t default_l
 void serve_get_node(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
-    unsigned listings = TAKES(CHILDREN) | TAKES(RECURSIVE);
-    if (!options_exclude(options, listings | TAKES(RAW) | TAKES(COUNT), &exchange->problem) ||
-        !options_depend(options, TAKES_PAGE, listings, &exchange->problem) ||
+    if (!options_exclude(options, TAKES_SCOPE | TAKES(RAW) | TAKES(COUNT), &exchange->problem) ||
+        !options_depend(options, TAKES_PAGE, TAKES_SCOPE, &exchange->problem) ||
         !options_depend(options, TAKES(STATS), TAKES(CHILDREN), &exchange->problem))
         return;
     if (option_on(options, OPTION_CHILDREN))

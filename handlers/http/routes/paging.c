@@ -1,13 +1,6 @@
 #include "handlers/http/routes/paging.h"
 
-#include "handlers/http/output/json_writer.h"
-
-void page_request(const struct exchange *exchange, struct op *op, int32_t default_limit)
-{
-    const char *after = option_text(&exchange->options, OPTION_AFTER);
-    op->limit = (int32_t)option_number(&exchange->options, OPTION_LIMIT, default_limit);
-    op->after = after && *after ? g_strdup(after) : NULL;
-}
+#include "handlers/http/output/render.h"
 
 void page_render_names(GString *out, const char *name, const struct result *result)
 {
@@ -17,4 +10,18 @@ void page_render_names(GString *out, const char *name, const struct result *resu
         json_text(out, "next", result->next);
     else if (result->more)
         json_text(out, "next", names->pdata[names->len - 1]);
+}
+
+void page_render_descendants(GString *out, const struct result *result)
+{
+    json_begin_array(out, "descendants");
+    for (guint i = 0; i < result->nodes->len; i++) {
+        const struct listed_node *node = &g_array_index(result->nodes, struct listed_node, i);
+        json_begin_object(out, NULL);
+        render_node(out, node->path, node->value, &node->stat);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    if (result->next)
+        json_text(out, "next", result->next);
 }

@@ -1,7 +1,6 @@
 /* Watches and history. */
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/paging.h"
 #include "handlers/http/routes/serve.h"
 #include "handlers/http/routes/stream.h"
 
@@ -12,11 +11,9 @@ static struct request *new_scan(struct exchange *exchange, enum op_type type, en
     const struct options *options = &exchange->options;
     struct request *request = exchange_new_request(exchange, type);
     struct op *op = &request->ops[0];
-    page_request(exchange, op, PAGE_ITEMS_DEFAULT);
+    options_apply_page(options, op, PAGE_ITEMS_DEFAULT);
     op->zxid = option_number(options, cursor, ZXID_NOW);
-    op->scope = option_on(options, OPTION_RECURSIVE)  ? SCOPE_SUBTREE
-                : option_on(options, OPTION_CHILDREN) ? SCOPE_CHILDREN
-                                                      : SCOPE_NODE;
+    op->scope = options_scope(options);
     return request;
 }
 
@@ -54,8 +51,7 @@ static bool read_last_event_id(struct exchange *exchange)
 void serve_watch(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
-    if (!options_exclude(options, TAKES(CHILDREN) | TAKES(RECURSIVE), &exchange->problem) ||
-        !read_last_event_id(exchange))
+    if (!options_exclude(options, TAKES_SCOPE, &exchange->problem) || !read_last_event_id(exchange))
         return;
     struct request *request = new_scan(exchange, OP_WATCH, OPTION_AFTER_ZXID);
     if (wants_stream(exchange->headers.values[HEADER_ACCEPT])) {

@@ -4,6 +4,7 @@
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/idempotency.h"
+#include "handlers/http/routes/paging.h"
 #include "handlers/http/routes/serve.h"
 
 static void render_result(GString *out, const struct op *op, const struct result *result)
@@ -15,6 +16,10 @@ static void render_result(GString *out, const struct op *op, const struct result
         json_int(out, "deleted", result->count);
     else if (!op->absent)
         render_stat_and_kind(out, &result->stat);
+    if (result->names)
+        page_render_names(out, "children", result);
+    if (result->nodes)
+        page_render_descendants(out, result);
 }
 
 static void render_write(struct exchange *exchange, struct request *request)

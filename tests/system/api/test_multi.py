@@ -1,9 +1,11 @@
 """Several ops as one transaction."""
 
+from urllib.parse import urlencode
+
 import pytest
 
 from api.checks import assert_refused, node
-from coordination.calls import children, multi, put
+from coordination.calls import children, digest, multi, put
 
 
 def test_each_op_sees_the_earlier_ones_and_all_share_a_zxid(api, root):
@@ -63,7 +65,48 @@ def test_a_multi_that_changes_nothing_takes_no_zxid(api, root):
     assert (reading["results"], reading.zxid) == ([{"op": "get", **node(api, root)}], zxid)
 
 
+@pytest.mark.parametrize("listing", ["children", "recursive"])
+def test_a_get_lists_what_the_earlier_ops_leave_in_the_routes_pages(api, root, listing):
+    for name in ("a/x/1", "a/y", "a-b", "again/old", "gone", "z"):
+        put(api, f"{root}/{name}", name)
+    afters = ["", "a", "a/x", "a/x/1", "again", "b", "gone", "z"]
+    prefix = f"{root}/" if listing == "recursive" else ""
+    pages = [{"limit": limit, "after": prefix + after} for limit in (1, 2, 99) for after in afters]
+    results = multi(api, {"op": "delete", "path": f"{root}/gone"},
+                    {"op": "delete", "path": f"{root}/again", "recursive": True},
+                    {"op": "create", "path": f"{root}/again/new", "parents": True},
+                    {"op": "create", "path": f"{root}/b", "data": "AA==", "encoding": "base64"},
+                    *({"op": "get", "path": root, listing: True, **page} for page in pages),
+                    expect=200)["results"]
+    assert results[4:] == [{"op": "get", **node(api, f"{root}?{listing}&{urlencode(page)}")}
+                           for page in pages]
+
+
+def test_a_gets_listing_hides_the_protected_and_survives_a_follower_and_a_replay(
+        gateway, start_gateway, root):
+    multi(gateway.api, {"op": "create", "path": f"{root}/a/below", "parents": True, "data": "x"},
+          {"op": "create", "path": f"{root}/b", "acl": [digest(("ann", "secret"))]}, expect=200)
+    api = start_gateway(database=gateway.database).api
+    ops = [{"op": "get", "path": root, "children": True, "limit": 1},
+           {"op": "get", "path": root, "recursive": True}]
+    first = multi(api, *ops, headers={"Idempotency-Key": root}, expect=200)
+    names, nodes = first["results"]
+    assert (names["children"], names["next"]) == (["a"], "a")
+    assert nodes["descendants"] == [node(api, f"{root}/a"), node(api, f"{root}/a/below")]
+    put(api, f"{root}/0")
+    assert multi(api, *ops, headers={"Idempotency-Key": root}).json == first.json
+
+
+def test_the_listings_of_a_multi_are_bounded(api, root):
+    fill = [{"op": "create", "path": f"{root}/{number}"} for number in range(2000)]
+    looks = [{"op": "get", "path": root, "children": True, "limit": 1}] * 1000
+    assert_refused(multi(api, *fill, *looks), 413, "too_large", "1000000")
+
+
 @pytest.mark.parametrize("fields, named", [
+    ({"op": "get", "children": True, "recursive": True}, "combined"),
+    ({"op": "get", "limit": 1}, "children"), ({"op": "get", "raw": True}, "raw"),
+    ({"op": "get", "recursive": True, "after": "name"}, "a path below"),
     ({"if_verison": 3}, "if_verison"), ({"If_Version": 3}, "If_Version"), ({"op": "get_"}, "get_"),
     ({"if_version": -1}, "if_version"), ({"if_version": None}, "if_version"),
     ({"if_version": "0"}, "if_version"), ({"if_version": 0.5}, "if_version"),
