@@ -109,6 +109,7 @@ run_named() {
     for stage; do
         printf '\n== %s\n' "$stage"
         record_stage "$stage"
+        echo "-- $stage took $(cut -d ' ' -f 1 "$logs/$stage.time") s"
     done
 }
 
@@ -130,8 +131,14 @@ run_all() {
     done
 }
 
+# total WORDS TEXT: the sum of the numbers in TEXT that WORDS follows.
+total() {
+    { grep -Eo "[0-9]+ $1" <<<"$2" || true; } | awk '{ sum += $1 } END { print sum + 0 }'
+}
+
 summarize() {
-    local stage wall user system verdict counts failures=0 row='%-10s %-7s %7s %6s  %s\n'
+    local stage wall user system verdict counts all_counts='' failures=0
+    local row='%-10s %-7s %7s %6s  %s\n'
     # shellcheck disable=SC2059 # One format for the heading and the rows.
     printf "\n$row" stage result 'wall s' 'CPU s' counts
     for stage in "${stages[@]}"; do
@@ -142,8 +149,10 @@ summarize() {
             "$logs/$stage.log" | paste -sd ';' | sed 's/;/; /g')
         # shellcheck disable=SC2059
         printf "$row" "$stage" $verdict "$wall" $((user + system)) "$counts"
+        all_counts+=" $counts"
     done
-    echo "$((${#stages[@]} - failures)) of ${#stages[@]} stages passed in $SECONDS s."
+    echo "$((${#stages[@]} - failures)) of ${#stages[@]} stages passed in $SECONDS s;" \
+        "$(total '(CUnit tests )?passed' "$all_counts") test runs passed."
     ((failures == 0))
 }
 

@@ -1,4 +1,4 @@
-"""What `cmake --install` and the .deb hold. installed.sh tries the .deb on a fresh system."""
+"""What `cmake --install` and the .deb hold. test_fresh_installed.py runs the .deb."""
 
 import re
 import subprocess
