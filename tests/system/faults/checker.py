@@ -85,7 +85,7 @@ def _check_trees(history: History, log: Log) -> Violations:
         if differences := served.items() ^ log.tree(tree.zxid).items():
             yield Violation(Promise.ONE_ORDER, f"{tree.gateway} and the log differ: {differences}")
     for one, other in pairwise(history.final_trees):
-        if (one.zxid, one.nodes) != (other.zxid, other.nodes):
+        if one.zxid == other.zxid and one.nodes != other.nodes:
             yield Violation(Promise.ONE_ORDER, f"the trees differ: {one} and {other}")
 
 
@@ -173,11 +173,11 @@ def _check_sessions(history: History, log: Log, sightings: Sightings) -> Violati
 
 
 def _kept_up(renewals: list[Renewal], until: float) -> bool:
-    """False if the harness was itself held up just before `until`, and so is to blame."""
-    if until == math.inf:
+    """False if the harness was itself held up since its last success, and so is to blame."""
+    since = max((renewal.start for renewal in renewals if renewal.zxid is not None), default=None)
+    if since is None or until == math.inf:
         return False
     timeout_s = renewals[0].timeout_s
-    since = until - 2 * timeout_s
     attempts: dict[str, list[float]] = {renewal.client: [since] for renewal in renewals}
     for renewal in renewals:
         if since < renewal.start < until:

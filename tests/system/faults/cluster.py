@@ -1,6 +1,6 @@
 """Three gateways on one PostgreSQL, with a proxy on every link."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Optional
 
@@ -15,19 +15,7 @@ from support.waiting import eventually
 
 GATEWAYS = 3
 SNAP_COUNT = 300
-
-# Notes each commit whose gateway, named in application_name, does not hold the leader row.
-AUDIT = """
-CREATE TABLE deposed_commits (last_zxid bigint);
-CREATE FUNCTION audit_commit() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    INSERT INTO deposed_commits SELECT NEW.last_zxid FROM leader
-    WHERE lpad(to_hex(holder), 16, '0') <> split_part(current_setting('application_name'), ' ', 2);
-    RETURN NULL;
-END $$;
-CREATE CONSTRAINT TRIGGER audit AFTER INSERT ON log INITIALLY DEFERRED
-    FOR EACH ROW EXECUTE FUNCTION audit_commit();
-"""
+TRIGGERS = Path(__file__).with_name("triggers.sql")
 
 
 class Member:
@@ -55,7 +43,7 @@ class Cluster:
                         for number in range(1, GATEWAYS + 1)]
         for member in self.members:
             member.gateway.start()
-        self.database.sql(AUDIT)
+        self.database.sql(TRIGGERS.read_text())
 
     def leader(self) -> Member:
         """The last to have taken the lease."""
@@ -84,7 +72,12 @@ class Cluster:
 
 def _tree(name: str, gateway: Gateway) -> Tree:
     def read() -> Optional[Tree]:
-        reply = gateway.api.get("/v1/ping")
-        return Tree(name, reply.zxid, dump_tree(gateway.api)) if reply.status == 200 else None
+        """None if the lease lapsed meanwhile, or a write that was long under way arrived."""
+        with suppress(AssertionError):
+            zxid = gateway.api.get("/v1/ping", expect=200).zxid
+            nodes = dump_tree(gateway.api)
+            if gateway.api.get("/v1/ping", expect=200).zxid == zxid:
+                return Tree(name, zxid, nodes)
+        return None
 
     return eventually(read, f"the tree of {name}")

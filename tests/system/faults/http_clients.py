@@ -6,8 +6,9 @@ from typing import Any, Optional
 
 from faults.history import (NOT_MADE, OK, UNKNOWN, Change, Consistency, Events, Grant, History,
                             Node, Read, Renewal, Step, Write)
-from faults.workload import DATA, LOCK, REGISTERS, Caller
+from faults.workload import DATA, LOCK, PROBED, REGISTERS, Caller
 from support.client import CONNECTION_ERRORS, Client, Reply, StreamRefused
+from support.waiting import PATIENCE_S
 
 CALL_TIMEOUT_S = 0.6
 KEYED_ATTEMPTS = 6
@@ -18,10 +19,11 @@ class HttpCaller(Caller):
     """Reads, compare-and-set and multis."""
 
     weak_consistency = Consistency.STALE
+    timeout_s = CALL_TIMEOUT_S
 
     def __init__(self, name: str, seed: int, history: History, ports: list[int]) -> None:
         super().__init__(name, seed, history)
-        self.clients = [Client(port, timeout=CALL_TIMEOUT_S, validate=False) for port in ports]
+        self.clients = [Client(port, timeout=self.timeout_s, validate=False) for port in ports]
 
     def act(self) -> None:
         self.use_registers()
@@ -78,6 +80,15 @@ class HttpCaller(Caller):
         ops = [{name: value for name, value in zip(("op", "path", "data", "if_version"), step)
                 if value is not None} for step in steps]
         return self.call("POST", "/v1/multi", json={"ops": ops}, headers=headers)
+
+
+class Prober(HttpCaller):
+    """Finds out whether writes work. It is patient, so that a slow machine is not a broken one."""
+
+    timeout_s = PATIENCE_S / 4
+
+    def probe(self) -> bool:
+        return self.write_with([Step("set", PROBED, self.new_value())], keyed=False) == OK
 
 
 class HttpReader(HttpCaller):

@@ -1,22 +1,23 @@
 """The faults, and the seeded schedule that deals them out."""
 
+import itertools
 import random
 import time
-from collections import Counter, defaultdict
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Callable, NamedTuple, TextIO
 
 from faults.cluster import Cluster, Member
-from faults.history import OK, History, Step
-from faults.http_clients import HttpCaller
-from faults.workload import PROBED
+from faults.history import History
+from faults.http_clients import Prober
 from support.gateway import LEASE_MS
 from support.proxy import Proxy
-from support.waiting import PATIENCE_S
+from support.waiting import eventually
 
 Repair = Callable[[], None]
-LONGEST_FAULT_S = 3 * LEASE_MS / 1000
+LEASE_S = LEASE_MS / 1000
+LONGEST_FAULT_S = 3 * LEASE_S
 
 
 class Fault(NamedTuple):
@@ -25,6 +26,7 @@ class Fault(NamedTuple):
     inject: Callable[[Cluster, Member], Repair]
     weight: int = 1
     deposes: bool = False  # Done to the leader, it must make another gateway take over.
+    alone: bool = False  # It is done to the leader, and overlaps with no other.
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.name}"
@@ -44,6 +46,16 @@ def _terminate(_: Cluster, member: Member) -> Repair:
 def _freeze(_: Cluster, member: Member) -> Repair:
     member.gateway.freeze()
     return member.gateway.thaw
+
+
+def _stick_commit(moment: str, cluster: Cluster, leader: Member) -> Repair:
+    """A commit outlasts its leader's lease and cannot be ended, so only the fence is left."""
+    with ExitStack() as repairs:
+        repairs.enter_context(cluster.database.holding(f"SELECT hold_commits('{moment}')"))
+        time.sleep(LEASE_S / 4)  # For the clients' next write to get there.
+        repairs.callback(_freeze(cluster, leader))
+        time.sleep(1.5 * LEASE_S)
+        return repairs.pop_all().close
 
 
 def _kill_postgres(cluster: Cluster, _: Member) -> Repair:
@@ -84,7 +96,7 @@ def _harm_link(link: str, harm: str, _: Cluster, member: Member) -> Repair:
 
 
 def _link_fault(link: str, harm: str) -> Fault:
-    # A leader cut off from the database, but not from clients, is the hardest case for a fence.
+    # A leader cut off from the database, but not from clients, is the hardest case for a lease.
     isolates = link == "database link" and harm in ("refuse", "stall", "stall replies")
     weight = 6 if isolates and harm == "stall" else 2 if link == "database link" else 1
     return Fault(link, harm, partial(_harm_link, link, harm), weight, isolates)
@@ -94,6 +106,8 @@ FAULTS = [
     Fault("gateway", "kill -9", _kill, 4, deposes=True),
     Fault("gateway", "SIGTERM", _terminate, 3, deposes=True),
     Fault("gateway", "freeze", _freeze, 4, deposes=True),
+    Fault("commit", "stuck before the fence", partial(_stick_commit, "BEFORE"), 2, alone=True),
+    Fault("commit", "stuck after the fence", partial(_stick_commit, "AFTER"), 3, alone=True),
     Fault("PostgreSQL", "kill -9", _kill_postgres, 2),
     Fault("PostgreSQL", "restart", _stop_postgres),
     Fault("PostgreSQL", "freeze", _freeze_postgres, 2),
@@ -104,12 +118,12 @@ FAULTS = [
 class Nemesis:
     def __init__(self, cluster: Cluster, history: History, seed: int, journal: TextIO) -> None:
         self.counts: Counter[str] = Counter()
-        self.failovers_s: dict[str, list[float]] = defaultdict(list)
         self._cluster = cluster
         self._history = history
         self._random = random.Random(seed)
         self._journal = journal
         self._settled = True
+        self._probers = itertools.count()
 
     def play_round(self) -> None:
         """One fault, or two at once. The next round may come before the gateways recover."""
@@ -119,9 +133,10 @@ class Nemesis:
                                      k=self._random.choice([1, 1, 2]))
         faults = list({fault.subject: fault for fault in drawn}.values())
         victims = self._random.choices([leader, *others], [4, 1, 1], k=len(faults))
+        if lone := [fault for fault in faults if fault.alone]:
+            faults, victims = lone, [leader]
         duration_s = self._random.uniform(0.05, 1) ** 2 * LONGEST_FAULT_S
         awaits_failover = self._random.random() < 0.7
-        start = time.monotonic()
         with ExitStack() as repairs:
             for fault, victim in zip(faults, victims):
                 self._note(f"{fault}, at {victim.name}, while {leader.name} leads")
@@ -129,7 +144,6 @@ class Nemesis:
                 repairs.callback(fault.inject(self._cluster, victim))
             if awaits_failover and self._settled and victims == [leader] and faults[0].deposes:
                 self._await_write(others)
-                self.failovers_s[str(faults[0])].append(time.monotonic() - start)
             else:
                 time.sleep(duration_s)
         self._note("repaired")
@@ -145,13 +159,9 @@ class Nemesis:
         time.sleep(0.2)
 
     def _await_write(self, members: list[Member]) -> None:
-        prober = HttpCaller(f"prober{len(self._history.calls)}", 0, self._history,
-                            [member.gateway.port for member in members])
-        deadline = time.monotonic() + PATIENCE_S
-        while prober.write_with([Step("set", PROBED, prober.new_value())], keyed=False) != OK:
-            assert time.monotonic() < deadline, f"no write succeeded for {PATIENCE_S} s"
-            time.sleep(0.01)
-        prober.close()
+        ports = [member.gateway.port for member in members]
+        with closing(Prober(f"Prober{next(self._probers)}", 0, self._history, ports)) as prober:
+            eventually(prober.probe, "a write to succeed")
 
     def _note(self, text: str) -> None:
         print(f"{time.strftime('%T', time.gmtime())} ({time.monotonic():.3f}) {text}",

@@ -124,7 +124,9 @@ def test_final_trees_must_equal_the_log_and_each_other():
 
 
 def test_a_steady_session_may_end_only_if_its_client_paused():
-    steadily = pings(tenth / 10 for tenth in range(0, 100, 5))
+    steadily = [*pings([0], zxid=4), *pings(tenth / 10 for tenth in range(5, 100, 5))]
+    paused_long_before = [steadily[0], *steadily[5:]]
+    assert broken(*paused_long_before, sighting(5, 10), steady_sessions={"s"}) == set()
     assert broken(*steadily, sighting(5, 10), steady_sessions={"s"}) == {Promise.SESSIONS}
     assert broken(*steadily[:-4], sighting(5, 10), steady_sessions={"s"}) == set()
 

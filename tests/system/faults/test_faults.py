@@ -1,17 +1,23 @@
-"""A minute of the fault harness."""
+"""A minute of the fault harness, and a check that its mutants can still be made."""
 
 import pytest
 
 from faults.history import OK, Events, Grant, Notice, Read, Renewal, Write
+from faults.mutants import MUTANTS
 from faults.trial import run_trial
+from support import REPOSITORY
+
+
+@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.name)
+def test_the_patch_of_a_mutant_fits_the_source(mutant):
+    assert mutant.new in mutant.mutate((REPOSITORY / mutant.file).read_text())
 
 
 @pytest.mark.release_only
 def test_the_promises_hold_under_a_minute_of_faults(tmp_path):
-    report = run_trial(tmp_path, seed=1, seconds=60)
+    report = run_trial(tmp_path, seed=1, seconds=60, faults=10)
 
     assert not report.violations, f"{report}\nlogs in {tmp_path}"
-    assert report.nemesis.counts.total() >= 5
     for kind in (Read, Write, Grant, Events, Notice, Renewal):
         assert report.history.of(kind), f"no {kind.__name__} was recorded"
     for port in ("Http", "Zk"):

@@ -1,13 +1,12 @@
 """One run of the harness, and its report."""
 
 import shutil
-import statistics
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Any, Iterator, Optional
 
 from faults.checker import Promise, Violation, check
 from faults.cluster import Cluster
@@ -18,8 +17,9 @@ from faults.nemesis import Nemesis
 from faults.workload import INITIAL_NODES, Actor
 from faults.zk_clients import ZkCaller, ZkLocker, ZkWatcher
 from support import BINARY
+from support.client import Client, Reply
 from support.postgres import Postgres, create_template
-from support.waiting import PATIENCE_S, in_background
+from support.waiting import PATIENCE_S, eventually, in_background
 
 STEADY_SESSION_MS = 2000
 EVIDENCE_SHOWN = 3
@@ -44,9 +44,6 @@ class Report:
                  f"calls: {_tally(calls)}",
                  f"writes: {_tally(outcomes)}",
                  f"sessions expired: {len(ended - self.history.closed_sessions)}"]
-        for fault, times in sorted(self.nemesis.failovers_s.items()):
-            lines.append(f"failover after {fault}: {len(times)} times, "
-                         f"median {statistics.median(times):.2f} s, longest {max(times):.2f} s")
         for promise in Promise:
             if found := [evidence for broken, evidence in self.violations if broken is promise]:
                 lines.append(f"VIOLATED {len(found)} times: {promise.value}")
@@ -87,7 +84,7 @@ def run_trial(folder: Path, seed: int, seconds: float = 0, faults: int = 0,
 def _cast(cluster: Cluster, history: History, seed: int) -> list[Actor]:
     api = cluster.members[0].gateway.api
     for path in INITIAL_NODES:
-        api.post(f"/v1/nodes{path}", expect=201)
+        _create(api, f"/v1/nodes{path}")
     http = [member.http_link.port for member in cluster.members]
     zk = [member.zk_link.port for member in cluster.members]
     roles = [(HttpCaller, http)] * 4 + [(HttpReader, [port]) for port in http]
@@ -98,13 +95,22 @@ def _cast(cluster: Cluster, history: History, seed: int) -> list[Actor]:
                for number, role in enumerate([ZkCaller, ZkCaller, ZkLocker, ZkWatcher])]
 
     # This session must never end, so its renewals go to every gateway and through no proxy.
-    steady = api.post("/v1/sessions", json={"timeout_ms": STEADY_SESSION_MS}, expect=201).json
+    steady = _create(api, "/v1/sessions", {"timeout_ms": STEADY_SESSION_MS}).json
     history.steady_sessions.add(steady["id"])
     for member in cluster.members:
         renewer = Renewer(f"Renewer at {member.name}", seed, history, [member.gateway.port])
         renewer.session = steady
         actors.append(renewer)
     return actors
+
+
+def _create(api: Client, target: str, json: Any = None) -> Reply:
+    """Retries, since on a busy machine a lease can lapse without any fault."""
+    def attempt() -> Optional[Reply]:
+        reply = api.post(target, json=json)
+        return reply if reply.code in (None, "node_exists") else None
+
+    return eventually(attempt, f"POST {target} to succeed")
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class ZkCaller(Caller):
         self.use_registers()
 
     def close(self) -> None:
-        self.history.closed_sessions.add(self._present_session())
+        self.history.closed_sessions |= {self.session, self._present_session()}
         self.zk.stop()
         self.zk.close()
 

@@ -1,5 +1,6 @@
 """PostgreSQL clusters of our own on loopback, and a schema in one for each tree."""
 
+import os
 import secrets
 import shutil
 import signal
@@ -115,6 +116,8 @@ class Postgres:
     def freeze(self) -> None:
         assert self._process
         self._process.send_signal(signal.SIGSTOP)
+        # Once it has stopped it starts no more children.
+        os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         self._frozen = [self._process.pid, *children_of(self._process.pid)]
         signal_all(self._frozen, signal.SIGSTOP)
 

@@ -1,0 +1,83 @@
+"""Shows that the harness can fail: it must catch gateways that each lack one safeguard."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from faults.checker import Promise
+from faults.trial import run_trial
+from support import REPOSITORY
+
+SOURCES = ["handlers", "openapi", "persistence", "pipeline", "server"]
+TRIAL_SECONDS = 30
+TRIALS_MAX = 10
+
+
+class Mutant(NamedTuple):
+    name: str
+    breaks: Promise
+    file: str
+    old: str
+    new: str
+
+    def mutate(self, source: str) -> str:
+        assert source.count(self.old) == 1, f"{self.file} must hold this once: {self.old}"
+        return source.replace(self.old, self.new)
+
+
+MUTANTS = [
+    Mutant("no-fence", Promise.ONE_WRITER, "persistence/writer.c",
+           "WHERE epoch = $1::bigint AND NOT halted FOR SHARE",
+           "WHERE $1::bigint > 0 AND NOT halted"),
+    Mutant("no-lease-check", Promise.LINEARIZABLE, "pipeline/pipeline.c",
+           "now_ms >= pipeline->lease_until_ms", "false"),
+    # It answers a batch as it sends it. A ping takes its place, so that the next one still waits.
+    Mutant("no-wait-for-commit", Promise.COMMITTED, "pipeline/sync/sync.c",
+           "        send_batch(sync);\n    stage->next->flush(stage->next);", """{
+               send_batch(sync);
+               struct request_queue sent = sync->batch;
+               sync->batch = (struct request_queue){0};
+               request_queue_push(&sync->batch, pipeline_request_new(OP_PING, NULL));
+               sync->batch.head->arrived = pipeline_now(stage->pipeline);
+               while (sent.head)
+                   pass_on(sync, request_queue_pop(&sent));
+           }
+           stage->next->flush(stage->next);"""),
+]
+
+
+def build(folder: Path) -> None:
+    """Makes `folder`/NAME/pgkeeper for each mutant, from a copy of the source."""
+    source, output = folder / "source", folder / "build"
+    for name in SOURCES:
+        shutil.copytree(REPOSITORY / name, source / name)
+    shutil.copy(REPOSITORY / "CMakeLists.txt", source)
+    _run("cmake", "-S", source, "-B", output, "-G", "Ninja", "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0")
+    for mutant in MUTANTS:
+        file = source / mutant.file
+        original = file.read_text()
+        file.write_text(mutant.mutate(original))
+        _run("cmake", "--build", output, "--target", "pgkeeper")
+        (folder / mutant.name).mkdir()
+        shutil.copy(output / "pgkeeper", folder / mutant.name)
+        file.write_text(original)
+    shutil.rmtree(source)
+    shutil.rmtree(output)
+
+
+def catch(mutant: Mutant, folder: Path, first_seed: int) -> bool:
+    """Runs ordinary trials until one shows the promise broken. A mere crash does not count."""
+    for seed in range(first_seed, first_seed + TRIALS_MAX):
+        logs = folder / mutant.name / str(seed)
+        logs.mkdir()
+        report = run_trial(logs, seed, TRIAL_SECONDS, binary=folder / mutant.name / "pgkeeper")
+        print(f"\n{mutant.name}, {report}", flush=True)
+        if any(violation.promise is mutant.breaks for violation in report.violations):
+            return True
+    return False
+
+
+def _run(*command: object) -> None:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, f"the build failed:\n{done.stdout}{done.stderr}"
