@@ -155,6 +155,11 @@ bool log_read_scan(struct db *db, struct log_scan *scan, GError **error)
         error);
     if (!rows)
         return false;
+    if (PQntuples(rows) == 0 && scan->until <= 0) { /* Nothing has been written yet. */
+        scan->oldest_zxid = 1;
+        scan->reached = 0;
+        return true;
+    }
     if (PQntuples(rows) == 0)
         return fail_damaged(error, scan->until, "the log ends before it");
     scan->oldest_zxid = db_get_int(rows, 0, TRIMMED_ZXID) + 1;

@@ -35,6 +35,11 @@ def test_a_node_that_never_was_has_an_empty_history(api, root):
     assert history(api, f"{root}/never") == []
 
 
+def test_a_tree_that_was_never_written_has_an_empty_history(start_gateway):
+    reply = start_gateway().api.get("/v1/history/?recursive", expect=200)
+    assert reply["events"] == [] and "next" not in reply.json
+
+
 def test_before_is_exclusive(api, root):
     zxids = [put(api, f"{root}/a", value) for value in "123"]
     for before, expected in [(zxids[2] + 1, zxids), (zxids[2], zxids[:2]), (zxids[0], []), (1, [])]:
