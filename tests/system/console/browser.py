@@ -1,5 +1,6 @@
 """Headless Chromium, and the console in it as a user meets it."""
 
+import json
 import os
 import shutil
 from typing import Any
@@ -99,6 +100,10 @@ class Console:
                 return False
 
         eventually(clicked, f"a {selector} that says {text!r}")
+
+    def click_node(self, name: str) -> None:
+        """In the tree, by its whole name."""
+        self.click("", f".row .name[title$={json.dumps('/' + name, ensure_ascii=False)}]")
 
     def press(self, *keys: str) -> None:
         """Types into whatever has the focus."""

@@ -22,8 +22,8 @@ def create_all(api, paths):
 def test_tree_follows_other_clients(console, api, root):
     console.open_node(root)
     api.put(f"/v1/nodes{root}/fresh/inner?parents", "one")
-    console.click("fresh", ".row")
-    console.click("inner", ".row")
+    console.click_node("fresh")
+    console.click_node("inner")
     console.see(".value", "one")
     assert console.driver.current_url.endswith(f"#/nodes{root}/fresh/inner")
 
@@ -43,14 +43,14 @@ def test_odd_names_and_values_stay_text_and_have_urls(console, api, root):
         api.put(f"/v1/nodes{root}/{quote(name, safe='')}", f"{name} {markup}", expect=201)
     console.open_node(root)
     for name in names:
-        console.click(name, ".row")
+        console.click_node(name)
         console.see(".value", f"{name} {markup}")
     console.see(".diff", markup)
     assert console.run("return document.querySelectorAll('main script, main img').length") == 0
 
     console.driver.back()
     console.see(".value", names[-2])
-    console.click("a?b=c", ".row")
+    console.click_node("a?b=c")
     console.driver.refresh()
     console.see(SELECTED, "a?b=c")
     assert console.driver.title == f"{root}/a?b=c · pgkeeper"
@@ -96,7 +96,7 @@ def test_busy_tree_stays_usable_and_ends_up_right(console, api, root):
         console.fill("value", "typed under load")
         console.confirm("Save")
         console.see(".value", "typed under load")
-        console.click("busy", ".row")
+        console.click_node("busy")
         console.see(".history", "changed")
     finally:
         stop.set()

@@ -37,7 +37,8 @@ def test_with_authentication_a_user_sees_what_is_theirs(open_console, start_gate
     console.see(".detail", "does not let you read")
     console.see(".row[aria-selected=true]", "no access")
 
-    console.open_node("/team")
+    console.click_node("team")  # The root may not be listed, but the way here is known.
+    console.wait_for_node("/team")
     api.put("/v1/nodes/team", "live without a watch")
     console.see(".value", "live without a watch")
     console.click("Sessions")
@@ -92,7 +93,7 @@ def test_tree_can_be_read_while_postgres_is_away(open_console, start_gateway, ow
 
     own_postgres.kill()
     console.see("#live", "Read-only")
-    console.click("a", ".row")
+    console.click_node("a")
     console.see(".value", "remembered")
     own_postgres.start()
     console.see("#live", "Live")

@@ -5,6 +5,7 @@ import { getHistory } from '../api/nodes.js';
 import { h, reconcile, update } from '../lib/dom.js';
 import { formatTime } from '../lib/format.js';
 import { badge, button, card, note, sessionAnchor } from '../lib/widgets.js';
+import { refreshSoon } from '../shell/live.js';
 import { differences } from './differences.js';
 import { openRollback } from './edit.js';
 
@@ -132,7 +133,8 @@ export function historyCard(path) {
       shownState = state;
       if (state !== `${wantedState} ${pages}`) setTimeout(catchUp);
     } catch (error) {
-      update(ending, note(`${messageOf(error)} `, button('Try again', catchUp)));
+      update(ending, note(`No history just now: ${messageOf(error)}. Trying again…`));
+      refreshSoon();
     } finally {
       reading = false;
     }

@@ -47,7 +47,7 @@ function showState(state, explanation = '') {
 
 /** @param {unknown} error */
 function showFailure(error) {
-  shownState = '';
+  refreshSoon();
   // Each further try would make the browser ask for the password again.
   paused ||= hasCode(error, 'unauthenticated');
   const next = paused ? 'Updates are paused.' : 'Trying again…';
@@ -102,6 +102,11 @@ async function round() {
 /** Reads the section again at once, even while updates are paused. */
 export function refreshNow() {
   return section.refresh().catch(showFailure);
+}
+
+/** Has the next round read the section again, even if the tree has not changed. */
+export function refreshSoon() {
+  shownState = '';
 }
 
 /** @param {Section} visible */

@@ -3,8 +3,8 @@
 // An unfolded node holds a window on its children, so that neither the requests nor the page grow
 // with a parent of any size.
 
-import { allowing, ApiError } from '../api/client.js';
-import { listChildren } from '../api/nodes.js';
+import { allowing, ApiError, hasCode } from '../api/client.js';
+import { getNode, listChildren } from '../api/nodes.js';
 import { cursorBefore, joinPath, nameOf, parentOf, stepsTo } from '../lib/paths.js';
 
 const PAGE = 100;
@@ -16,7 +16,15 @@ const WINDOW_MAX = 1000;
  * @typedef {object} Branch Replaced, not changed, when its window moves.
  * @property {string | undefined} after Where the window starts; undefined at the first child.
  * @property {number} limit
- * @property {import('../api/types.js').Listing | null} listing Null until read, or if it cannot be.
+ * @property {Listing | null} listing Null until read, or if there is no such node.
+ */
+
+/**
+ * @typedef {object} Listing Null stands for the stat of a node that the user may not read.
+ * @property {Stat | null} stat
+ * @property {string[]} children
+ * @property {(Stat | null)[]} stats
+ * @property {string} [next]
  */
 
 /**
@@ -31,6 +39,8 @@ const WINDOW_MAX = 1000;
 export class TreeModel {
   /** @type {Map<string, Branch>} The unfolded nodes. */
   #branches = new Map([['/', { after: undefined, limit: PAGE, listing: null }]]);
+  /** Every node that has been on the way to a revealed one. */
+  #visited = new Set(/** @type {string[]} */ ([]));
 
   /** @param {string} path */
   unfold(path) {
@@ -63,6 +73,7 @@ export class TreeModel {
     await Promise.all(
       stepsTo(path).map(async (step) => {
         const [parent, name] = [parentOf(step), nameOf(step)];
+        this.#visited.add(step);
         this.unfold(parent);
         if (this.#branches.get(parent)?.listing?.children.includes(name)) return;
         this.showFirst(parent);
@@ -83,7 +94,8 @@ export class TreeModel {
       (listing?.children ?? []).map((name, index) => {
         const child = joinPath(path, name);
         if (!this.#branches.has(child)) return null;
-        return listing?.stats[index]?.num_children ? this.refresh(child) : this.#forget(child);
+        const childless = listing?.stats[index]?.num_children === 0;
+        return childless ? this.#forget(child) : this.refresh(child);
       }),
     );
   }
@@ -136,7 +148,28 @@ export class TreeModel {
       'no_auth',
       'bad_path',
     );
-    branch.listing = reply instanceof ApiError ? null : reply;
+    if (hasCode(reply, 'no_auth')) branch.listing = await this.#listVisited(path);
+    else branch.listing = reply instanceof ApiError ? null : reply;
     return branch.listing;
+  }
+
+  /**
+   * Stands in for a listing that the ACL denies. What is below may well be open to the user.
+   * @param {string} path
+   * @returns {Promise<Listing>}
+   */
+  async #listVisited(path) {
+    const paths = [...this.#visited].filter((visited) => parentOf(visited) === path).sort();
+    const replies = await Promise.all(
+      paths.map((child) => allowing(getNode(child), 'no_node', 'no_auth', 'bad_path')),
+    );
+    /** @type {Listing} */
+    const listing = { stat: null, children: [], stats: [] };
+    for (const [index, reply] of replies.entries()) {
+      if (reply instanceof ApiError && reply.code !== 'no_auth') continue;
+      listing.children.push(nameOf(paths[index]));
+      listing.stats.push(reply instanceof ApiError ? null : reply.stat);
+    }
+    return listing;
   }
 }

@@ -20,7 +20,7 @@ function contentOf({ kind, path, stat }) {
   return [
     h('span', { class: 'twisty' }),
     h('span', { class: 'name', title: path }, nameOf(path) || '/'),
-    !stat && path !== '/' && h('span', { class: 'tag' }, 'no access'),
+    !stat && h('span', { class: 'tag' }, 'no access'),
     stat?.ephemeral_owner && h('span', { class: 'tag ephemeral' }, 'ephemeral'),
     stat?.num_children ? h('span', { class: 'count' }, formatCount(stat.num_children)) : null,
   ];
