@@ -11,13 +11,17 @@ enum {
     /* The last snapshot only shortens the next start, so it is not waited for beyond this. */
     SHUTDOWN_MS_MAX = 25 * MS_PER_S,
     SUPERVISE_MS = 20,
+    /* The first callers wait for the start this long, and after that are told why it is slow. */
+    HOLD_MS_MAX = 2 * MS_PER_S,
+    PRIVATE_HOLD_MS_MAX = 10 * MS_PER_S,
 };
 
 enum source { SIGNALS, MAILBOX, STORE, LINKS, FIRST_PORT };
 
 struct loop {
     const struct parts *parts;
-    int64_t supervise_ms;
+    size_t open_ports; /* None while the first callers are held in the listening sockets. */
+    int64_t hold_until_ms, supervise_ms;
     int64_t signalled_ms, stopped_ms; /* 0 before then. */
 };
 
@@ -65,10 +69,11 @@ static void take_signals(struct loop *loop)
     }
 }
 
-static int wait_ms(const struct parts *parts)
+static int wait_ms(const struct loop *loop)
 {
+    const struct parts *parts = loop->parts;
     int limit_ms = MIN(pipeline_wait_ms(parts->pipeline), cluster_wait_ms(parts->cluster));
-    for (size_t i = 0; i < parts->port_count; i++) {
+    for (size_t i = 0; i < loop->open_ports; i++) {
         int port_ms = parts->ports[i]->wait_ms(parts->ports[i]);
         if (port_ms >= 0)
             limit_ms = MIN(limit_ms, port_ms);
@@ -85,16 +90,16 @@ static void turn(struct loop *loop)
         [STORE] = pg_store_poll_request(parts->store),
         [LINKS] = {cluster_fd(parts->cluster), POLLIN, 0},
     };
-    for (size_t i = 0; i < parts->port_count; i++)
+    for (size_t i = 0; i < loop->open_ports; i++)
         sources[FIRST_PORT + i] = (struct pollfd){parts->ports[i]->fd, POLLIN, 0};
-    poll(sources, FIRST_PORT + parts->port_count, wait_ms(parts));
+    poll(sources, FIRST_PORT + loop->open_ports, wait_ms(loop));
 
     if (sources[SIGNALS].revents)
         take_signals(loop);
     if (sources[MAILBOX].revents)
         mailbox_deliver(parts->mailbox);
     cluster_run(parts->cluster, sources[STORE].revents, sources[LINKS].revents);
-    for (size_t i = 0; i < parts->port_count; i++)
+    for (size_t i = 0; i < loop->open_ports; i++)
         parts->ports[i]->run(parts->ports[i], sources[FIRST_PORT + i].revents);
     pipeline_tick(parts->pipeline);
     cluster_flush(parts->cluster);
@@ -127,12 +132,22 @@ static bool has_ended(struct loop *loop, int64_t now_ms)
     return cluster_has_left(parts->cluster) || now_ms - loop->signalled_ms > SHUTDOWN_MS_MAX;
 }
 
+/* So that a request sent as soon as the URL is printed is served, and not refused. */
+static bool holds_callers(const struct loop *loop, int64_t now_ms)
+{
+    return !loop->open_ports && !loop->signalled_ms && now_ms < loop->hold_until_ms &&
+           pipeline_unready_reason(loop->parts->pipeline);
+}
+
 bool loop_run(const struct parts *parts, GError **error)
 {
-    struct loop loop = {.parts = parts};
+    int64_t hold_ms = parts->postgres ? PRIVATE_HOLD_MS_MAX : HOLD_MS_MAX;
+    struct loop loop = {.parts = parts, .hold_until_ms = clock_steady_ms() + hold_ms};
     for (;;) {
         turn(&loop);
         int64_t now_ms = clock_steady_ms();
+        if (!holds_callers(&loop, now_ms))
+            loop.open_ports = parts->port_count;
         if (!check_health(&loop, now_ms, error))
             return false;
         if (has_ended(&loop, now_ms))

@@ -36,6 +36,12 @@ def psql(gateway, statement, user=None):
                           text=True, capture_output=True, check=True).stdout.splitlines()
 
 
+def test_the_first_caller_waits_for_the_start_and_is_not_refused(home, start_gateway):
+    gateway = start_gateway("--data-dir", home / "data", database=None, wait=False)
+    assert eventually(gateway.readiness, "the first answer") == 200
+    gateway.api.put("/v1/nodes/first", "at once", expect=201)
+
+
 @pytest.mark.concurrent
 def test_it_comes_back_after_kill_9_of_either_process(home, start_gateway):
     data_dir = home / "new folder's/data"
