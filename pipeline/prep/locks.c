@@ -115,12 +115,12 @@ enum status prepare_unlock(struct draft *draft, const struct op *op, struct resu
     struct request *request = draft->request;
     if (require_session(request, "a lock") != STATUS_OK)
         return request->status;
-    g_autofree char *place = first_place(draft, op->path, request->session.id);
-    if (!place)
+    result->path = first_place(draft, op->path, request->session.id);
+    if (!result->path)
         return request_fail(request, STATUS_NOT_OWNER, op->path,
                             "this session neither holds %s nor waits for it", op->path);
-    struct op delete = {.path = place, .if_version = CONDITION_NONE, .if_mzxid = CONDITION_NONE};
-    return prepare_delete(draft, &delete, result);
+    /* No ACL is asked: ending the session would remove the place just the same. */
+    return draft_delete(draft, result->path);
 }
 
 enum status prepare_lock_settle(struct draft *draft, const struct op *op, struct result *result)

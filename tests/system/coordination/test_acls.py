@@ -161,6 +161,16 @@ def test_a_lock_does_not_show_a_protected_holders_value(api, ann, root):
     assert outcome(api.post(f"/v1/locks{root}", session=api.open_session())) == (409, "lock_busy")
 
 
+def test_whoever_may_take_a_lock_may_release_it(api, root):
+    set_acl(api, root, anyone("cr"))
+    url, session = f"/v1/locks{root}", api.open_session()
+    node = api.post(url, session=session, expect=200)["node"]
+    assert api.delete(url, session=api.open_session()).code == "not_owner"
+    assert outcome(api.delete(f"/v1/nodes{node}")) == DENIED
+    assert api.delete(url, session=session, expect=200)["node"] == node
+    assert api.get(url)["holder"] is None
+
+
 def test_a_session_takes_its_nodes_with_it_whatever_the_acl(api, root):
     session = api.open_session()
     api.post(f"/v1/nodes{root}/e?ephemeral", session=session, expect=201)
