@@ -24,14 +24,26 @@ static const char OVERVIEW[] =
     "\n"
     "Each command lists its flags with --help.\n";
 
+static bool load_users(const struct config *config, struct users **users, GError **error)
+{
+    if (!config->users_file && !config->admin_password)
+        return true;
+    *users = users_load(config->users_file, config->admin_password, error);
+    g_prefix_error(error, "--users-file: ");
+    return *users != NULL;
+}
+
 static int serve_command(char **arguments, GError **error)
 {
     struct config config;
+    struct users *users = NULL;
     int status = EXIT_USAGE;
-    if (config_read(&config, CONFIG_TO_SERVE, arguments, error)) {
+    if (config_read(&config, CONFIG_TO_SERVE, arguments, error) &&
+        load_users(&config, &users, error)) {
         log_start(config.log_format);
-        status = serve(&config);
+        status = serve(&config, users);
     }
+    users_free(users);
     config_clear(&config);
     return status;
 }
@@ -106,8 +118,15 @@ static int run(const struct command *command, char **arguments)
     return status;
 }
 
+/* GLib would convert its help to the C locale's ASCII, with a "?" for each ellipsis. */
+static void print_as_utf8(const char *text)
+{
+    fputs(text, stdout);
+}
+
 int main(int argc, char **argv)
 {
+    g_set_print_handler(print_as_utf8);
     signal(SIGPIPE, SIG_IGN);
     /* If our parent left it ignored, the exit status of PostgreSQL's programs would be lost. */
     signal(SIGCHLD, SIG_DFL);

@@ -112,11 +112,6 @@ static void stop_core(struct parts *parts)
 static bool run(struct parts *parts, const struct config *config, struct listeners *listeners,
                 GError **error)
 {
-    if (config->users_file || config->admin_password) {
-        parts->users = users_load(config->users_file, config->admin_password, error);
-        if (!parts->users)
-            return false;
-    }
     if (!config->db) {
         parts->postgres = private_postgres_start(config->data_dir, error);
         if (!parts->postgres)
@@ -129,9 +124,9 @@ static bool run(struct parts *parts, const struct config *config, struct listene
     return true;
 }
 
-int serve(struct config *config)
+int serve(struct config *config, struct users *users)
 {
-    struct parts parts = {.signals = loop_catch_signals()};
+    struct parts parts = {.signals = loop_catch_signals(), .users = users};
     struct listeners listeners;
     g_autoptr(GError) error = NULL;
     bool served =
@@ -142,7 +137,6 @@ int serve(struct config *config)
     if (!served && parts.pipeline)
         _exit(
             EXIT_FAILURE); /* After a fault nothing is drained: requests and jobs are under way. */
-    g_clear_pointer(&parts.users, users_free);
     listeners_close(&listeners);
     close(parts.signals);
     if (served)

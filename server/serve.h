@@ -2,7 +2,9 @@
  */
 #pragma once
 
+#include "handlers/users.h"
 #include "server/config.h"
 
-/* Returns the process's exit status. Fills in the ports that the system chose. */
-int serve(struct config *config);
+/* Returns the process's exit status. Fills in the ports that the system chose. Without `users`,
+ * authentication is off. */
+int serve(struct config *config, struct users *users);

@@ -1,7 +1,6 @@
 /* Runs libmicrohttpd from the server's loop. */
 #include "handlers/http/connection.h"
 
-#include <gnutls/gnutls.h>
 #include <unistd.h>
 
 enum {
@@ -85,24 +84,6 @@ static void http_stop(struct port *port)
     g_free(listener);
 }
 
-/* The daemon would only say that it did not start. */
-static bool check_certificate(const struct http_options *options, GError **error)
-{
-    gnutls_datum_t cert = {(unsigned char *)options->tls_cert, (unsigned)strlen(options->tls_cert)};
-    gnutls_datum_t key = {(unsigned char *)options->tls_key, (unsigned)strlen(options->tls_key)};
-    gnutls_certificate_credentials_t credentials;
-    int code = gnutls_certificate_allocate_credentials(&credentials);
-    if (code >= 0) {
-        code = gnutls_certificate_set_x509_key_mem(credentials, &cert, &key, GNUTLS_X509_FMT_PEM);
-        gnutls_certificate_free_credentials(credentials);
-    }
-    if (code < 0)
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "--tls-cert and --tls-key must be a PEM certificate and its key: %s",
-                    gnutls_strerror(code));
-    return code >= 0;
-}
-
 /* The URL is decoded later, and strictly. */
 static size_t leave_escaped(void *context G_GNUC_UNUSED,
                             struct MHD_Connection *connection G_GNUC_UNUSED, char *text)
@@ -145,8 +126,7 @@ struct port *http_port_start(struct pipeline *pipeline, const struct http_option
     g_autofree struct listener *listener = g_new0(struct listener, 1);
     listener->pipeline = pipeline;
     listener->options = *options;
-    if ((options->tls_cert && !check_certificate(options, error)) ||
-        !parking_init(&listener->parking, error))
+    if (!parking_init(&listener->parking, error))
         return NULL;
     listener->daemon = start_daemon(listener);
     if (!listener->daemon) {

@@ -31,6 +31,7 @@ def test_version():
 def test_help_names_every_command_and_flag():
     overview, serve = run_pgkeeper("--help"), run_pgkeeper("serve", "--help")
     assert overview.returncode == serve.returncode == 0
+    assert "?" not in serve.stdout
     assert all(command in overview.stdout for command in ("serve", "user", "restored"))
     assert {*FLAGS, "allow-anonymous"} <= set(re.findall(r"--([a-z-]+)", serve.stdout))
 

@@ -223,8 +223,8 @@ def test_a_bad_users_file_stops_the_start(start_gateway, users_file, content):
     if content:
         users_file.write_text(content)
     gateway = start_gateway("--users-file", users_file, wait=False)
-    assert gateway.wait_for_exit() != 0
-    assert str(users_file) in gateway.log
+    assert gateway.wait_for_exit() == 2
+    assert "--users-file" in gateway.log and str(users_file) in gateway.log
     assert "plain-password" not in gateway.log
 
 

@@ -92,6 +92,6 @@ def test_a_bad_certificate_stops_the_start_and_names_the_flag(start_gateway, fil
              "another's key": ["--tls-cert", certificate,
                                "--tls-key", make_certificate(tmp_path)[1]]}[fault]
     gateway = start_gateway(*flags, wait=False)
-    assert gateway.wait_for_exit() != 0
+    assert gateway.wait_for_exit() == 2
     assert "--tls-" in gateway.log
     assert key.read_text().splitlines()[1] not in gateway.log
