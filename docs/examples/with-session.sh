@@ -3,6 +3,8 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 (($# > 0)) || usage "COMMAND..."
+[[ ${PGKEEPER_TIMEOUT_MS:-1} =~ ^[1-9][0-9]*$ ]] ||
+    fail "PGKEEPER_TIMEOUT_MS must be a number of milliseconds" 64
 hash curl jq ps setsid || exit 69
 signals=(HUP INT QUIT TERM USR1 USR2)
 

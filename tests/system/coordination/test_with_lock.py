@@ -142,6 +142,7 @@ def test_mistakes_are_named_and_leave_no_lock(run, gateway, root):
     assert "usage" in run("with-lock.sh", "", "true").finish(USAGE).errors
     assert "bad_path" in run("with-lock.sh", f"{root}/../a", "true").finish(REFUSED).errors
     assert "wait_ms" in run("with-lock.sh", root, "true", wait_ms="1m").finish(REFUSED).errors
+    assert "TIMEOUT_MS" in run("with-lock.sh", root, "true", timeout_ms="30s").finish(USAGE).errors
     assert "no-such-command" in run("with-lock.sh", root, "no-such-command").finish(127).errors
     assert not holder(gateway, root)
 
