@@ -29,15 +29,27 @@ struct reading {
     struct problem *problem;
 };
 
+static bool accepts_stream(struct span accept)
+{
+    while (accept.size) {
+        struct span range = span_split(&accept, ',');
+        if (span_is_any_case(span_trim(span_split(&range, ';')), EVENT_STREAM_TYPE))
+            return true;
+    }
+    return false;
+}
+
 static void store(struct reading *reading, enum header header, struct span value)
 {
     struct span *stored = &reading->headers->values[header];
     /* libmicrohttpd compares this one untrimmed, and so must we. */
     if (header != HEADER_TRANSFER_ENCODING)
         value = span_trim(value);
-    if (!stored->data)
+    if (header == HEADER_ACCEPT)
+        reading->headers->accepts_stream |= accepts_stream(value);
+    else if (!stored->data)
         *stored = value;
-    else if (header != HEADER_ACCEPT && header != HEADER_REQUEST_ID)
+    else if (header != HEADER_REQUEST_ID)
         problem_set(reading->problem, STATUS_BAD_REQUEST, "the header %s is repeated",
                     names[header].data);
 }

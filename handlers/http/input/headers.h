@@ -6,6 +6,8 @@
 
 #include <microhttpd.h>
 
+#define EVENT_STREAM_TYPE "text/event-stream"
+
 enum header {
     HEADER_HOST,
     HEADER_ORIGIN,
@@ -27,6 +29,7 @@ struct headers {
     /* Trimmed, and null if absent. They last as long as the request. */
     struct span values[HEADER_END];
     int64_t content_length; /* 0 if absent. */
+    bool accepts_stream;    /* In place of Accept's value, which may come on several lines. */
 };
 
 /* Fails if the headers contradict each other or leave the body's end in doubt. Nothing more may

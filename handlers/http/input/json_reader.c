@@ -74,6 +74,19 @@ static void scan_number(struct scan *scan)
         scan->fault = "has a malformed number";
 }
 
+/* What other notations allow, and people therefore write. */
+static const char *foreign_syntax(const char *at)
+{
+    if (*at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*')))
+        return "has a comment";
+    if (*at == '\'')
+        return "has a single quote where JSON needs double ones";
+    if (*at != ',')
+        return NULL;
+    char next = at[1 + strspn(at + 1, " \t\r\n")];
+    return next == ']' || next == '}' ? "has a trailing comma" : NULL;
+}
+
 static void scan_other(struct scan *scan)
 {
     unsigned char byte = (unsigned char)*scan->at;
@@ -85,7 +98,8 @@ static void scan_other(struct scan *scan)
     else if (byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r')
         scan->fault = "has a control character";
     else
-        scan->at++;
+        scan->fault = foreign_syntax(scan->at);
+    scan->at += !scan->fault;
 }
 
 static struct scan scan_body(struct span body)

@@ -92,13 +92,11 @@ static bool claim(struct options *options, const char *name, unsigned taken, con
 static bool refuse_value(enum option option, struct problem *problem)
 {
     static const char *const expected[] = {
-        [TYPE_SWITCH] = "true or false",
-        [TYPE_TEXT] = "a string",
-        [TYPE_ARRAY] = "an array",
-        [TYPE_OBJECT] = "an object",
+        [TYPE_SWITCH] = "true or false", [TYPE_NUMBER] = "a whole number", [TYPE_TEXT] = "a string",
+        [TYPE_ARRAY] = "an array",       [TYPE_OBJECT] = "an object",
     };
     const struct option_form *form = &forms[option];
-    if (form->type == TYPE_NUMBER)
+    if (form->type == TYPE_NUMBER && form->min > -EXACT_MAX)
         return problem_set(problem, STATUS_BAD_REQUEST,
                            "\"%s\" must be a whole number from %" PRId64 " to %" PRId64, form->name,
                            form->min, form->max);
@@ -167,12 +165,23 @@ static bool store_text(struct options *options, enum option option, struct span 
     }
 }
 
+/* Only a switch may be named in any letter case. */
+static const char *spelling_of(const char *name, unsigned taken)
+{
+    for (; taken; taken = rest_of(taken)) {
+        const struct option_form *form = &forms[first_of(taken)];
+        if (form->type == TYPE_SWITCH && g_ascii_strcasecmp(form->name, name) == 0)
+            return form->name;
+    }
+    return name;
+}
+
 static bool read_parameter(struct options *options, struct span parameter, unsigned taken,
                            struct problem *problem)
 {
     enum option option;
     g_autofree char *name = url_decode(span_split(&parameter, '='), URL_QUERY, problem);
-    if (!name || !claim(options, name, taken, "parameter", &option, problem))
+    if (!name || !claim(options, spelling_of(name, taken), taken, "parameter", &option, problem))
         return false;
     /* "?recursive=" is not on: it is what a script sends when its variable is unset. */
     if (!parameter.data && forms[option].type == TYPE_SWITCH)

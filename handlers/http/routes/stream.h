@@ -5,8 +5,6 @@
 
 #include "handlers/http/exchange.h"
 
-#define EVENT_STREAM_TYPE "text/event-stream"
-
 /* Submits `first`, an OP_WATCH that does not wait, and replies with a stream if it succeeds. */
 void stream_open(struct exchange *exchange, struct request *first);
 

@@ -25,16 +25,6 @@ static void render_watch(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-static bool wants_stream(struct span accept)
-{
-    while (accept.size) {
-        struct span range = span_split(&accept, ',');
-        if (span_is_any_case(span_trim(span_split(&range, ';')), EVENT_STREAM_TYPE))
-            return true;
-    }
-    return false;
-}
-
 /* It outranks `after`, because a browser reconnects with the URL that it first used. */
 static bool read_last_event_id(struct exchange *exchange)
 {
@@ -54,7 +44,7 @@ void serve_watch(struct exchange *exchange)
     if (!options_exclude(options, TAKES_SCOPE, &exchange->problem) || !read_last_event_id(exchange))
         return;
     struct request *request = new_scan(exchange, OP_WATCH, OPTION_AFTER_ZXID);
-    if (wants_stream(exchange->headers.values[HEADER_ACCEPT])) {
+    if (exchange->headers.accepts_stream) {
         stream_open(exchange, request);
         return;
     }

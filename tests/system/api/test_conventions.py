@@ -70,6 +70,7 @@ def test_a_value_comes_back_byte_for_byte(api, root, value, encoding):
 @pytest.mark.parametrize("switch, on", [
     ("raw", True), ("raw=true", True), ("raw=True", True), ("raw=1", True), ("&raw&", True),
     ("raw=false", False), ("raw=FALSE", False), ("raw=0", False), ("", False),
+    ("RAW", True), ("Raw=0", False),
 ])
 def test_a_switch_has_several_spellings(api, root, switch, on):
     assert (api.get(f"/v1/nodes{root}?{switch}", expect=200).body == b"") == on

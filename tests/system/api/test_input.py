@@ -74,6 +74,13 @@ def test_a_proxys_http_1_0_stream_has_no_chunks(gateway, api, root):
     assert json.loads(message.removeprefix("data: "))["events"][0]["data"] == "x" * 5000
 
 
+def test_accept_may_come_on_several_lines(gateway, root):
+    for types in (["*/*", "text/event-stream"], ["text/event-stream", "*/*"]):
+        request = head(f"GET /v1/watch{root}?wait_ms=0", *(f"Accept: {name}" for name in types))
+        with Wire(gateway, request.replace(b"HTTP/1.1", b"HTTP/1.0")) as wire:
+            assert wire.reply().headers.get_content_type() == "text/event-stream"
+
+
 def test_a_whole_url_raw_utf_8_and_lower_case_headers_are_read(gateway, api, root):
     with Wire(gateway) as wire:
         made = wire.ask(head(f"PUT {gateway.url}/v1/nodes{root}/é", "content-length:1") + b"x")

@@ -134,6 +134,8 @@ def test_a_bad_field_is_named(api, root, fields, named):
     ('{"ops":[{"op":"set","path":"/","if_version":01}]}', "number"),
     (b'{"ops":[{"op":"set","path":"/","data":"caf\xe9"}]}', "UTF-8"),
     ('{"ops":[]}'.encode("utf-16"), "UTF-8"), ("[" * 100, "nested"),
+    ('{"ops":[], \n}', "trailing comma at line 1, column 10"), ("{'ops':[]}", "single quote"),
+    ('// 2026-01-01\n{"ops":[]}', "comment at line 1, column 1"), ('{"ops":[]} # a', "comment"),
 ])
 def test_a_bad_body_is_explained(api, body, named):
     assert_refused(api.post("/v1/multi", body), 400, "bad_request", named)
