@@ -5,7 +5,7 @@
 #include "persistence/writer.h"
 #include "pipeline/base/clock.h"
 
-enum { PATIENCE_MS = 600 * MS_PER_S, JUMP_MIN = 1000 * 1000 * 1000, ZXIDS_PER_MS = 1000 };
+enum { PATIENCE_MS = 600 * MS_PER_S, BLIND_JUMP = 1000 * 1000 * 1000, ZXIDS_PER_MS = 1000 };
 
 #define START_OF_2025_MS INT64_C(1735689600000)
 
@@ -26,10 +26,12 @@ static const char begin_anew_sql[] =
     " UPDATE snapshot SET zxid = $1, checksum = $2::bigint, trimmed_zxid = $1 - 1";
 
 /* A backup may be restored twice, and knows nothing of the first jump. The clock does: no tree
- * issues zxids as fast as this counts them. */
+ * issues zxids as fast as this counts them. So a jump must not pass the clock, unless that is
+ * plainly wrong. */
 static int64_t choose_zxid(int64_t last_zxid, int64_t now_ms)
 {
-    return MAX(last_zxid + JUMP_MIN, (now_ms - START_OF_2025_MS) * ZXIDS_PER_MS);
+    int64_t by_clock = (now_ms - START_OF_2025_MS) * ZXIDS_PER_MS;
+    return by_clock > last_zxid + 1 ? by_clock : last_zxid + BLIND_JUMP;
 }
 
 static int64_t jump(struct db *db, GError **error)

@@ -130,6 +130,10 @@ static void choose_role(struct cluster *cluster, const struct survey *survey)
         return;
     }
     cluster->errand_due_ms = MIN(cluster->errand_due_ms, free_ms);
+    if (!survey->lease.holder) { /* `pgkeeper restored` has deposed it. */
+        roles_stand_down(cluster, G_LOG_LEVEL_MESSAGE, "the last leader's lease is running out");
+        return;
+    }
     if (!cluster->reason && uplink->state == UPLINK_DOWN)
         roles_stand_down(cluster, G_LOG_LEVEL_MESSAGE, "another gateway holds the lease");
     uplink_open(uplink, survey, &cluster->self);

@@ -62,7 +62,7 @@ def assert_begun_anew(gateways, token, lost_fence):
         assert api.post("/v1/ping", session=token).code == "session_expired"
         for cursor in (1, lost_fence):
             assert api.get(f"/v1/watch/kept?after={cursor}").code == "compacted"
-        assert take_lock(gateway) > lost_fence + 1_000_000
+        assert take_lock(gateway) > lost_fence
 
 
 def write_what_is_kept(gateway):
@@ -176,6 +176,42 @@ def test_one_dump_restored_twice_never_repeats_a_fence(database, start_gateway):
         declare_restored(database)
         gateway.start()
         assert_begun_anew([gateway], token, lost_fence)
+
+
+def test_a_dump_taken_just_after_restored_never_repeats_a_fence(database, start_gateway):
+    start_gateway(database=database).stop()
+    declare_restored(database)
+    gateway = start_gateway(database=database)
+    token = write_what_is_kept(gateway)
+    script = dump(database)
+    for _ in range(2):
+        lost_fence = write_what_is_lost(gateway)
+        restore(database, script)
+        assert_halted([gateway])
+        declare_restored(database)
+        assert_begun_anew([gateway], token, lost_fence)
+    assert "no link to the leader" not in gateway.log
+
+
+def test_the_log_before_restored_stays_for_sql_until_retention_trims_it(database, start_gateway):
+    gateway = start_gateway(database=database)
+    gateway.api.post("/v1/nodes/old", expect=201)
+    gateway.stop()
+    declare_restored(database)
+    gateway.start()
+    gateway.api.post("/v1/nodes/new", expect=201)
+    gateway.api.post("/v1/snapshots", expect=200)
+    assert database.sql("SELECT path FROM changes WHERE op = 'create' ORDER BY zxid") == [
+        ("/old",), ("/new",)]
+    assert gateway.api.get("/v1/history/old", expect=200)["events"] == []
+
+    gateway.flags += ["--retain-bytes", "1"]
+    gateway.restart()
+    gateway.api.post("/v1/nodes/newest", expect=201)
+    gateway.api.post("/v1/snapshots", expect=200)
+    assert database.sql("SELECT path FROM changes") == [("/newest",)]
+    gateway.restart(kill=True)
+    gateway.api.get("/v1/nodes/old", expect=200)
 
 
 def test_restored_needs_a_tree(database):
