@@ -1,0 +1,1 @@
+"""Trees that earlier releases stored, which every later one must open whole."""

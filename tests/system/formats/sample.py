@@ -1,0 +1,53 @@
+"""A stored tree with the answers that it must give, as two files in this folder."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from support.client import Client
+from support.postgres import Database, postgres_program
+
+FOLDER = Path(__file__).parent
+SCHEMA = "sample_schema"
+USER = ("ann", "secret")
+QUESTIONS = ["/v1/nodes/?recursive", "/v1/history/?recursive", "/v1/locks",
+             "/v1/acl/snapshot/private", "/v1/acl/log/private"]
+
+
+@dataclass
+class Sample:
+    dump: str
+    sessions: list[str]
+    answers: dict[str, Any]
+
+    @classmethod
+    def read(cls, name: str) -> "Sample":
+        return cls((FOLDER / f"{name}.sql").read_text(),
+                   **json.loads((FOLDER / f"{name}.json").read_text()))
+
+    def write(self, name: str) -> None:
+        """It refuses to replace one: a released sample stays as it is."""
+        with (FOLDER / f"{name}.sql").open("x") as file:
+            file.write(self.dump)
+        with (FOLDER / f"{name}.json").open("x") as file:
+            print(json.dumps({"sessions": self.sessions, "answers": self.answers}), file=file)
+
+    def load_into(self, database: Database) -> None:
+        subprocess.run([postgres_program("psql"), "--set=ON_ERROR_STOP=1", "--file=-",
+                        database.conninfo()], input=self.dump.replace(SCHEMA, database.schema),
+                       text=True, stdout=subprocess.DEVNULL, check=True)
+
+
+def ask(api: Client) -> dict[str, Any]:
+    return {target: api.get(target, auth=USER, expect=200).json for target in QUESTIONS}
+
+
+def dump(database: Database) -> str:
+    """Without comments, the schema's creation, or commands that only some versions of psql know."""
+    text = subprocess.check_output([postgres_program("pg_dump"), "--no-owner", "--schema",
+                                    database.schema, database.conninfo()], text=True)
+    skipped = ("--", "CREATE SCHEMA", "\\restrict", "\\unrestrict")
+    lines = [line for line in text.splitlines() if line and not line.startswith(skipped)]
+    return "\n".join([*lines, ""]).replace(database.schema, SCHEMA)

@@ -1,0 +1,27 @@
+import pytest
+
+from formats.sample import FOLDER, Sample, ask
+
+NAMES = sorted(file.stem for file in FOLDER.glob("format-*.sql"))
+
+
+def test_the_format_in_use_has_a_sample(gateway):
+    [(number,)] = gateway.database.sql("SELECT format FROM tree")
+    assert f"format-{number}" in NAMES
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_stored_tree_opens_whole_and_goes_on(name, database, start_gateway):
+    sample = Sample.read(name)
+    sample.load_into(database)
+    gateway = start_gateway("--retain-days", 36_500, database=database)
+    assert ask(gateway.api) == sample.answers
+    gateway.restart()
+    assert ask(gateway.api) == sample.answers
+
+    for top, session in zip(("snapshot", "log"), sample.sessions, strict=True):
+        box = f"/v1/nodes/{top}/box"
+        created = gateway.api.post(f"{box}/item-?sequential", expect=201)
+        assert created["path"] == f"/{top}/box/item-0000000002"
+        gateway.api.delete("/v1/sessions/current", session=session, expect=200)
+        assert gateway.api.get(f"{box}?children")["children"] == ["item-0000000002"]
