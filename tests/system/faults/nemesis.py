@@ -55,7 +55,8 @@ def _stick_commit(moment: str, cluster: Cluster, leader: Member) -> Repair:
         time.sleep(LEASE_S / 4)  # For the clients' next write to get there.
         repairs.callback(_freeze(cluster, leader))
         time.sleep(1.5 * LEASE_S)
-        return repairs.pop_all().close
+        pending = repairs.pop_all()
+    return pending.close
 
 
 def _kill_postgres(cluster: Cluster, _: Member) -> Repair:

@@ -10,7 +10,7 @@ from typing import Any, Iterator, Optional
 
 from faults.checker import Promise, Violation, check
 from faults.cluster import Cluster
-from faults.history import History, Write
+from faults.history import History, Renewal, Write
 from faults.http_clients import HttpCaller, HttpLocker, HttpReader, Poller, Renewer, Streamer
 from faults.model import Log
 from faults.nemesis import Nemesis
@@ -38,12 +38,16 @@ class Report:
         calls = Counter(type(call).__name__.lower() for call in self.history.calls)
         outcomes = Counter(write.outcome for write in self.history.of(Write))
         ended = {change.path for change in self.log.changes if change.op == "close_session"}
+        steady = [renewal.start for renewal in self.history.of(Renewal)
+                  if renewal.session in self.history.steady_sessions and renewal.zxid is not None]
+        steady_s = max(steady, default=0) - min(steady, default=0)
         lines = [f"seed {self.seed}: {self.nemesis.counts.total()} faults in {self.seconds:.0f} s, "
                  f"{self.log.last_zxid} transactions, {len(self.violations)} violations",
                  f"faults: {_tally(self.nemesis.counts)}",
                  f"calls: {_tally(calls)}",
                  f"writes: {_tally(outcomes)}",
-                 f"sessions expired: {len(ended - self.history.closed_sessions)}"]
+                 f"sessions expired: {len(ended - self.history.closed_sessions)}; "
+                 f"the steady one was renewed for {steady_s:.0f} s"]
         for promise in Promise:
             if found := [evidence for broken, evidence in self.violations if broken is promise]:
                 lines.append(f"VIOLATED {len(found)} times: {promise.value}")
