@@ -40,7 +40,6 @@ def photograph(console: Console, picture: Path) -> None:
     console.open_node("/services/checkout")
     console.see(".row", "web-3")
     console.open_node(SHOWN)
-    console.click("version 2", "summary")
     for part in [".diff", ".acl", "#live[data-state=Live]"]:
         console.see(part)
     console.driver.save_screenshot(str(picture))

@@ -49,6 +49,11 @@ async function readHistory(path, node, pages) {
   return { entries, more: next !== undefined || events.length >= wanted, oldestZxid };
 }
 
+/** @param {HistoryEvent} event */
+function hasValue({ type }) {
+  return type === 'created' || type === 'changed';
+}
+
 /** @param {Entry} entry */
 function whatChanged({ event, earlier }) {
   if (event.type === 'deleted') return [note('The node was deleted.')];
@@ -67,12 +72,11 @@ function whatChanged({ event, earlier }) {
  */
 function entryElement(entry, rollBack) {
   const { type, version, user, session, time, zxid } = entry.event;
-  const hasValue = type === 'created' || type === 'changed';
   const summary = h(
     'summary',
     {},
     badge(type === 'acl' ? 'ACL' : type, TONES[type]),
-    hasValue && h('strong', {}, `version ${version}`),
+    hasValue(entry.event) && h('strong', {}, `version ${version}`),
     h('span', { class: 'grow who' }, user && `by ${user}`),
     h('time', { class: 'muted' }, formatTime(time)),
   );
@@ -87,7 +91,8 @@ function entryElement(entry, rollBack) {
         session && ', session ',
         session && sessionAnchor(session),
       ),
-      hasValue && h('button', { class: 'roll-back', onclick: rollBack }, 'Roll back to this'),
+      hasValue(entry.event) &&
+        h('button', { class: 'roll-back', onclick: rollBack }, 'Roll back to this'),
     );
   const details = h('details', {}, summary);
   details.addEventListener('toggle', () => details.append(...whatChanged(entry), footer()), {
@@ -114,8 +119,10 @@ export function historyCard(path) {
       ({ event, earlier }) => `${event.zxid} ${event.type} ${event.version} ${earlier?.zxid}`,
       (entry) => entryElement(entry, () => openRollback(path, node, entry.event)),
     );
-    if (first) list.querySelector('details')?.setAttribute('open', '');
-    list.classList.toggle('newest-is-current', entries[0]?.event.zxid === node?.stat.mzxid);
+    const newest = entries.findIndex(({ event }) => hasValue(event));
+    if (first) list.children[newest]?.setAttribute('open', '');
+    const current = entries[newest]?.event.zxid === node?.stat.mzxid ? newest : -1;
+    [...list.children].forEach((entry, at) => entry.classList.toggle('current', at === current));
 
     if (more) update(ending, note(button('Look further back', lookFurther)));
     else if (oldestZxid > 1)
