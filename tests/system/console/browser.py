@@ -66,7 +66,7 @@ class Console:
         self.wait_for_node(path)
 
     def wait_for_node(self, path: str) -> None:
-        self.see(".crumbs", path)
+        eventually(lambda: self.texts(".crumbs") == [path], f"the heading {path}")
         self.see(".node-panel .card")
 
     def run(self, script: str, *arguments: Any) -> Any:

@@ -36,7 +36,7 @@ def plant_example(api: Client) -> None:
 
 
 def photograph(console: Console, picture: Path) -> None:
-    console.resize(1200, 660)
+    console.resize(1200, 800)
     console.open_node("/services/checkout")
     console.see(".row", "web-3")
     console.open_node(SHOWN)
@@ -55,7 +55,7 @@ def main() -> None:
         folder.chmod(0o755)  # Under root, PostgreSQL runs as another user.
         with closing(Gateway(folder / "log", ["--data-dir", folder / "data"], None)) as gateway:
             gateway.start()
-            plant_example(gateway.api)
+            plant_example(gateway.client(validate=False))
             with start_browser() as driver:
                 photograph(Console(driver, gateway.url), picture)
 

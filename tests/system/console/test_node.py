@@ -20,6 +20,21 @@ def test_json_is_laid_out_but_not_altered(console, api, root):
     console.see(".acl", "world:anyone\ncreate, read, write, delete, admin")
 
 
+def test_json_is_indented_in_the_editor_on_request(console, api, root):
+    api.put(f"/v1/nodes{root}", '{"id":12345678901234567890}')
+    console.open_node(root)
+    console.click("Edit")
+    console.click("Indent")
+    console.see_none("button", "Indent")
+    console.confirm("Save")
+    assert value_of(api, root) == b'{\n  "id": 12345678901234567890\n}'
+
+
+def test_built_in_node_has_no_dates(console):
+    console.open_node("/")
+    console.see(".facts", "Created\nbuilt in\nModified\nnever")
+
+
 def test_binary_is_shown_and_edited_as_hex(console, api, root):
     api.put(f"/v1/nodes{root}", b"\x00\xffHi")
     console.open_node(root)
@@ -126,12 +141,20 @@ def test_history_shows_differences_and_rolls_back(console, api, root):
     assert len(console.texts("summary")) == 14
 
 
+def test_history_opens_the_present_value_below_an_acl_change(console, api, root):
+    api.put(f"/v1/nodes{root}", "present")
+    api.put(f"/v1/acl{root}", json={"acl": api.get(f"/v1/acl{root}")["acl"]}, expect=200)
+    console.open_node(root)
+    console.see(".history ins", "present")
+    assert console.texts("summary .badge") == ["ACL", "changed", "created"]
+    assert console.texts(".roll-back") == []
+
+
 def test_deleted_node_is_restored_from_its_history(console, api, root):
     console.expect_failed_requests(404)
     api.put(f"/v1/nodes{root}/gone/inner?parents", "precious")
     api.delete(f"/v1/nodes{root}/gone?recursive")
     console.open_node(f"{root}/gone/inner")
-    console.click("version 0", "summary")
     console.click("Roll back to this")
     console.confirm("Restore")
     console.see(".value", "precious")

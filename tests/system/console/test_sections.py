@@ -13,6 +13,7 @@ def test_files_are_served_under_a_strict_policy(api):
     page = api.get("/ui", expect=200)
     policy = page.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert "require-trusted-types-for 'script'" in policy and "frame-ancestors 'none'" in policy
     script = api.get("/ui/main.js", expect=200)
     assert script.headers.get_content_type() == "text/javascript"
     api.get("/ui/nothing.js", expect=404)
@@ -78,9 +79,12 @@ def test_follower_lists_the_gateways_and_passes_edits_on(open_console, start_gat
     leader.api.get("/v1/nodes/passed-on", expect=200)
 
 
-def test_plots_show_what_the_gateway_does(console, api, root):
+def test_plots_show_what_the_gateway_does(open_console, start_gateway):
+    gateway = start_gateway("--lease-ms", 10_000)  # Its own, where no session expires meanwhile.
+    api, console = gateway.api, open_console(gateway.url)
+
     def readings():
-        api.put(f"/v1/nodes{root}", "again")
+        api.put("/v1/nodes/a", "again")
         shown = console.texts(".reading strong")
         return all(re.search("[1-9]", reading) for reading in shown) and shown
 

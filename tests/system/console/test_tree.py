@@ -56,7 +56,8 @@ def test_odd_names_and_values_stay_text_and_have_urls(console, api, root):
     assert console.driver.title == f"{root}/a?b=c · pgkeeper"
 
 
-def test_parent_of_100000_children_is_read_a_window_at_a_time(console, api, root):
+def test_parent_of_100000_children_is_read_and_deleted_in_parts(console, gateway, root):
+    api = gateway.client(validate=False)  # Checking so many results would take most of the time.
     create_all(api, [f"{root}/job-{number:06}" for number in range(100_000)])
     console.open_node(root)
     console.click("Show more of 100,000", ".row")
@@ -75,6 +76,16 @@ def test_parent_of_100000_children_is_read_a_window_at_a_time(console, api, root
 
     console.click("Back to the first", ".row")
     console.see(".row", "job-000000")
+
+    console.expect_failed_requests(404, 413)
+    console.open_node(root)
+    console.click("Delete")
+    console.click("Delete 100,001 nodes")
+    console.see(".problem", "too much for one transaction")
+    assert api.get(f"/v1/nodes{root}?count")["count"] == 100_000
+    console.confirm("Delete 100,001 nodes in parts")
+    console.wait_for_node("/")
+    api.get(f"/v1/nodes{root}", expect=404)
 
 
 def test_busy_tree_stays_usable_and_ends_up_right(console, api, root):

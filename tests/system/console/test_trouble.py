@@ -64,7 +64,7 @@ def test_without_authentication_credentials_open_digest_acls(console, api, root)
 
 
 def test_lost_gateway_is_reported_and_found_again(open_console, start_gateway):
-    gateway = start_gateway()
+    gateway = start_gateway("--lease-ms", 4000)
     gateway.api.put("/v1/nodes/a", "before")
     console = open_console(gateway.url)
     console.expect_failed_requests("net::ERR_", 503)
@@ -85,7 +85,7 @@ def test_lost_gateway_is_reported_and_found_again(open_console, start_gateway):
 
 
 def test_tree_can_be_read_while_postgres_is_away(open_console, start_gateway, own_postgres):
-    gateway = start_gateway(database=own_postgres.new_database())
+    gateway = start_gateway("--lease-ms", 4000, database=own_postgres.new_database())
     gateway.api.put("/v1/nodes/a", "remembered")
     console = open_console(gateway.url)
     console.expect_failed_requests(503)
@@ -101,7 +101,7 @@ def test_tree_can_be_read_while_postgres_is_away(open_console, start_gateway, ow
 
 
 def test_trimmed_history_says_so(open_console, start_gateway):
-    gateway = start_gateway("--retain-bytes", 1)
+    gateway = start_gateway("--retain-bytes", 1, "--lease-ms", 10_000)
     api = gateway.api
     api.put("/v1/nodes/a", "old")
 

@@ -49,6 +49,14 @@ export const replaceValue = async (node, bytes) =>
 export const deleteNode = async (path, recursive) =>
   (await request('DELETE', routeOf('nodes', path), { recursive })).deleted;
 
+/** @type {(paths: string[]) => Promise<number>} All or none. Gives how many nodes went. */
+export const deleteSubtrees = async (paths) => {
+  const ops = paths.map((path) => ({ op: 'delete', path, recursive: true }));
+  /** @type {{results: {deleted: number}[]}} */
+  const { results } = await request('POST', '/v1/multi', {}, JSON.stringify({ ops }));
+  return results.reduce((sum, { deleted }) => sum + deleted, 0);
+};
+
 /** @type {(path: string) => Promise<Acl>} */
 export const getAcl = async (path) => read(routeOf('acl', path));
 

@@ -53,6 +53,7 @@ function lineElement({ kind, text }) {
 
 /** @param {Line[]} lines */
 function gapElement(lines) {
+  if (lines.length === 1) return lineElement(lines[0]);
   const unchanged = lines.every((line) => line.kind === 'same');
   return (
     lines.length > 0 &&
@@ -78,5 +79,6 @@ export function differences(before, after) {
     rows.push(gapElement(lines.slice(done, index)), lineElement(lines[index]));
     done = index + 1;
   }
-  return h('div', { class: 'diff' }, ...rows, gapElement(lines.slice(done)));
+  const binary = [before, after].some((value) => value?.encoding === 'base64');
+  return h('div', { class: binary ? 'diff hex' : 'diff' }, ...rows, gapElement(lines.slice(done)));
 }

@@ -23,6 +23,7 @@ export function valueEditor(initial, autofocus) {
     name: 'value',
     rows: 12,
     spellcheck: 'false',
+    placeholder: 'Value',
     'aria-label': 'Value',
     autofocus,
   });
@@ -33,6 +34,7 @@ export function valueEditor(initial, autofocus) {
   forms.setAttribute('aria-label', 'Type the value as');
   const hint = h('span', { class: 'grow hint', role: 'status' });
   const picker = h('input', { type: 'file', hidden: true, onchange: reporting(loadFile) });
+  const indenter = button('Indent', indent, { style: 'quiet' });
   let form = 'text';
   /** A text box turns every line end into LF. */
   let lineEnd = '\n';
@@ -55,6 +57,19 @@ export function valueEditor(initial, autofocus) {
     area.setSelectionRange(0, 0);
     forms.value = form;
     hint.textContent = form === wanted ? '' : 'Shown as hex: a text box would change these bytes.';
+    offerIndenting();
+  }
+
+  function offerIndenting() {
+    const indented = form === 'text' && indentJson(area.value);
+    indenter.hidden = !indented || indented === area.value;
+  }
+
+  function indent() {
+    area.value = indentJson(area.value) ?? area.value;
+    area.setSelectionRange(0, 0);
+    area.focus();
+    offerIndenting();
   }
 
   async function loadFile() {
@@ -83,12 +98,14 @@ export function valueEditor(initial, autofocus) {
   );
   area.addEventListener('input', () => {
     hint.textContent = form === 'text' ? jsonHint(area.value) : '';
+    offerIndenting();
   });
   load(initial, 'text');
   const tools = h(
     'div',
     { class: 'actions' },
     hint,
+    indenter,
     button('From a file…', () => picker.click(), { style: 'quiet' }),
     forms,
     picker,

@@ -11,8 +11,8 @@ import { card, sessionAnchor } from '../lib/widgets.js';
 function factsOf(stat) {
   const owner = stat.ephemeral_owner;
   return [
-    ['Created', 'ctime', formatTime(stat.ctime)],
-    ['Modified', 'mtime', formatTime(stat.mtime)],
+    ['Created', 'ctime', stat.ctime ? formatTime(stat.ctime) : 'built in'],
+    ['Modified', 'mtime', stat.mtime ? formatTime(stat.mtime) : 'never'],
     ['Children', 'num_children', formatCount(stat.num_children)],
     ['Session', 'ephemeral_owner', owner ? sessionAnchor(owner) : 'none'],
     ['version', 'Changes to the value', String(stat.version)],

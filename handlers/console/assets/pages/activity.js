@@ -20,11 +20,11 @@ const seconds = ({ atMs }) => atMs / 1000;
 const RATIOS = [
   {
     title: 'Requests',
-    unit: 'a second',
+    unit: 'per second',
     amount: ({ stats }) => stats.totals.requests,
     per: seconds,
   },
-  { title: 'Writes', unit: 'a second', amount: ({ stats }) => stats.zxid, per: seconds },
+  { title: 'Writes', unit: 'per second', amount: ({ stats }) => stats.zxid, per: seconds },
   {
     title: 'Latency',
     unit: 'ms on average',
@@ -33,7 +33,7 @@ const RATIOS = [
   },
   {
     title: 'Batch size',
-    unit: 'writes a commit',
+    unit: 'per commit',
     amount: ({ stats }) => stats.log.transactions,
     per: ({ stats }) => stats.log.commits,
   },
@@ -57,7 +57,7 @@ function pointsOf({ amount, per }) {
 function tiles(stats) {
   const figures = {
     Nodes: formatCount(stats.nodes),
-    Values: formatSize(stats.data_bytes),
+    'Paths and values': formatSize(stats.data_bytes),
     Sessions: formatCount(stats.sessions),
     Watches: formatCount(stats.watches),
     Connections: formatCount(stats.connections),

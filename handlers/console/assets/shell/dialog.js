@@ -49,6 +49,7 @@ export function openDialog({ title, body, action, submit, dangerous, wide }) {
     event.preventDefault();
     if (form.hasAttribute('aria-busy')) return;
     form.setAttribute('aria-busy', 'true');
+    fill(problem);
     try {
       await submit?.();
       dialog.close();
