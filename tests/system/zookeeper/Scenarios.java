@@ -117,6 +117,18 @@ public final class Scenarios {
         expect("80", new String(client.getData().forPath("/count")));
     }
 
+    /** Finds the lock taken, waits for it, and holds it until its input ends. */
+    void holdMutex() throws Exception {
+        CuratorFramework client = curator();
+        InterProcessMutex mutex = new InterProcessMutex(client, "/lock");
+        expect(false, mutex.acquire(100, TimeUnit.MILLISECONDS));
+        client.create().forPath("/refused");
+        expect(true, mutex.acquire(PATIENCE_S, TimeUnit.SECONDS));
+        client.create().forPath("/acquired");
+        System.in.readAllBytes();
+        mutex.release();
+    }
+
     void leaderLatch() throws Exception {
         CuratorFramework firstClient = curator();
         LeaderLatch first = new LeaderLatch(firstClient, "/latch", "first");

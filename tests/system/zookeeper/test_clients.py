@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.waiting import PATIENCE_S, eventually
+from support.waiting import PATIENCE_S, eventually, in_background
 from zookeeper.apache import JARS, QUICK_JVM
 
 LIBRARIES = "zookeeper curator-client curator-framework curator-recipes guava slf4j-nop".split()
@@ -34,6 +34,30 @@ def classpath(tmp_path_factory):
     "scenario", ["operations", "watchesSurviveAReconnect", "mutex", "leaderLatch", "cache"])
 def test_java_and_curator(server, base, classpath, scenario):
     run("java", *QUICK_JVM, "-cp", classpath, "Scenarios", scenario, server.zk_address + base)
+
+
+def test_curator_and_an_http_client_exclude_each_other(gateway, api, root, classpath):
+    nodes = f"/v1/nodes{root}"
+    url, session = f"/v1/locks{root}/lock", api.open_session()
+    first_fence = api.post(url, session=session, expect=200)["fence"]
+    command = ["java", *QUICK_JVM, "-cp", classpath, "Scenarios", "holdMutex",
+               gateway.zk_address + root]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as java:
+        try:
+            eventually(lambda: api.head(f"{nodes}/refused").status == 200, "Curator's refusal")
+            eventually(lambda: api.get(url)["waiting"] == 1, "Curator to queue")
+            api.delete(url, session=session, expect=200)
+            eventually(lambda: api.head(f"{nodes}/acquired").status == 200, "its grant")
+
+            curators_fence = api.get(url)["holder"]["fence"]
+            assert api.post(url, session=session).code == "lock_busy"
+            granted = in_background(api.post, f"{url}?wait_ms=50000", session=session, expect=200)
+            eventually(lambda: api.get(url)["waiting"] == 1, "the HTTP client to queue")
+            java.stdin.close()
+            assert first_fence < curators_fence < granted.result()["fence"]
+            assert java.wait(PATIENCE_S) == 0
+        finally:
+            java.kill()
 
 
 def test_zkcli(gateway, api, root):
