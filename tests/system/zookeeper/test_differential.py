@@ -6,6 +6,7 @@ PGKEEPER_DIFFERENTIAL_SEEDS=N tries more seeds.
 import os
 import time
 from collections import Counter
+from itertools import groupby
 
 import pytest
 
@@ -18,6 +19,13 @@ SEEDS = int(os.environ.get("PGKEEPER_DIFFERENTIAL_SEEDS", 4))
 ROUNDS = 200
 WATCHING = ["once", "once", "persistent", "recursive"]
 WRITES = {1, 2, 5, 7, 15, 21}
+GET_ACL = 6
+
+
+def with_identities_sorted(acl):
+    """ZooKeeper expands one `auth` entry to the caller's identities in hash order."""
+    runs = groupby(acl, lambda entry: entry[:2])
+    return [entry for _, run in runs for entry in sorted(run)]
 
 
 class Side:
@@ -63,7 +71,10 @@ class Side:
     def _plain_reply(self, request, reply):
         # A refused write takes a zxid only in ZooKeeper, which shows in every other header.
         wrote = request.opcode in WRITES and not reply.error
-        return Reply(reply.error, self._plain(reply.value), self._zxid(reply.zxid) if wrote else 0)
+        value = self._plain(reply.value)
+        if request.opcode == GET_ACL and not reply.error:
+            value[0] = with_identities_sorted(value[0])
+        return Reply(reply.error, value, self._zxid(reply.zxid) if wrote else 0)
 
     def _plain(self, value):
         if isinstance(value, f.Stat):
