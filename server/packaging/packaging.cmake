@@ -34,7 +34,8 @@ ZooKeeper's own protocol. It runs a private PostgreSQL or uses one that you name
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, postgresql")
+# procps has the /bin/kill by which the unit reloads.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, postgresql, procps")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "curl, jq")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/postinst ${here}/prerm ${here}/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

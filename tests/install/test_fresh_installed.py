@@ -5,7 +5,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
-from fresh import clone
+from fresh import clone, run
 from support.gateway import Gateway
 
 UNIT = "usr/lib/systemd/system/pgkeeper.service"
@@ -35,6 +35,8 @@ def test_the_package_serves_as_its_unit_would_run_it(new_debian, tmp_path):
         gateway.restart(kill=True)
         assert gateway.api.get("/v1/nodes/kept?raw").text == "yes"
         assert gateway.api.get("/openapi.json")["info"]["title"] == "pgkeeper"
+        run(*host.entering(unit["User"], f"MAINPID={gateway.pid}"), "sh", "-c", unit["ExecReload"])
+        gateway.wait_for_log("SIGHUP")
 
     host.shell("apt-get install -y --no-install-recommends systemd man-db")
     assert host.shell(f"systemd-analyze verify /{UNIT} 2>&1") == ""
