@@ -191,3 +191,16 @@ def test_acl_is_edited(console, api, root):
     console.click("Edit")
     console.click("Save")
     console.see(".problem", root)
+
+
+def test_acl_edit_shows_a_change_made_meanwhile(console, api, root):
+    console.expect_failed_requests(412)
+    console.open_node(root)
+    console.click("Edit", "[aria-label=ACL] button")
+    theirs = [{"scheme": "world", "id": "anyone", "perms": "ra"}]
+    api.put(f"/v1/acl{root}", json={"acl": theirs}, expect=200)
+    console.click("Save")
+    assert "read, admin" in console.see(".problem", "someone changed this ACL")
+    assert api.get(f"/v1/acl{root}")["acl"] == theirs
+    console.confirm("Overwrite their change")
+    assert api.get(f"/v1/acl{root}")["acl"][0]["perms"] == "crwda"
