@@ -24,6 +24,9 @@ struct worker {
 
 struct mailbox *mailbox_new(void)
 {
+    /* The first error sets up its domain without a lock, so it must not be left to two workers. */
+    g_error_free(g_error_new_literal(DB_ERROR, DB_ERROR_FAILED, ""));
+
     struct mailbox *mailbox = g_new(struct mailbox, 1);
     *mailbox = (struct mailbox){.mutex = PTHREAD_MUTEX_INITIALIZER,
                                 .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};

@@ -196,6 +196,7 @@ void uplink_close(struct uplink *uplink, const char *reason)
 
 void uplink_init(struct uplink *uplink, struct replica *replica, struct mailbox *mailbox, int epoll)
 {
+    link_error_quark(); /* Its first call takes no lock, so it must precede the dialler's. */
     *uplink = (struct uplink){.link = {send_request},
                               .replica = replica,
                               .dialler = worker_start(mailbox, NULL),
