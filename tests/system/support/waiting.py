@@ -1,7 +1,8 @@
 """Waiting for a condition, and running calls side by side."""
 
+import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, Callable, Iterable, Optional, TypeVar
 
 T = TypeVar("T")
@@ -25,9 +26,16 @@ def eventually(probe: Callable[[], Optional[T]], what: str = "", timeout: float 
 
 def in_background(call: Callable[..., T], *args: Any, **kwargs: Any) -> "Future[T]":
     """Starts the call on a thread of its own. `result()` gives its value or raises its error."""
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(call, *args, **kwargs)
-    pool.shutdown(wait=False)
+    future: "Future[T]" = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call(*args, **kwargs))
+        except BaseException as error:
+            future.set_exception(error)
+
+    # A daemon, or a call that waits for a dead gateway would keep Python from exiting.
+    threading.Thread(target=run, daemon=True).start()
     return future
 
 
