@@ -38,6 +38,7 @@ static void count_lease(struct cluster *cluster)
 {
     int64_t asked_ms = cluster->errand.asked_ms;
     cluster->lease_until_ms = asked_ms + cluster->options.lease_ms;
+    cluster->replica.lease_until_ms = cluster->lease_until_ms;
     cluster->errand_due_ms = asked_ms + cluster->options.lease_ms / RENEWALS_PER_LEASE;
     if (!cluster->leading)
         return;

@@ -3,8 +3,6 @@
 #include "persistence/loader.h"
 #include "pipeline/base/container_of.h"
 
-#include <malloc.h>
-
 enum { PATIENCE_MS = 10 * MS_PER_S };
 
 struct load_job {
@@ -70,8 +68,7 @@ static void loaded(struct job *job, const GError *error)
     if (!end_job(replica, error))
         return;
     pipeline_load(replica->pipeline, load->tree.state, load->tree.id);
-    if (replica->loads++ > 0)
-        malloc_trim(0); /* The tree before it. */
+    replica->loads++;
     replica->tree_id = load->tree.id;
     replica->overtaken = false;
     advance(replica, load->tree.end);
@@ -107,12 +104,17 @@ static bool read_rows(struct job *job, struct db *db, GError **error)
     return true;
 }
 
+static bool may_read_to_end(const struct replica *replica)
+{
+    return replica->to_end && clock_steady_ms() < replica->lease_until_ms;
+}
+
 static void apply_rows(struct job *job, const GError *error)
 {
     g_autofree struct read_job *read = CONTAINER_OF(job, struct read_job, job);
     g_autoptr(GPtrArray) txns = read->txns;
     struct replica *replica = read->replica;
-    if (!end_job(replica, error) || (read->to_end && !replica->to_end))
+    if (!end_job(replica, error) || (read->to_end && !may_read_to_end(replica)))
         return;
     for (size_t i = 0; i < txns->len; i++)
         pipeline_replay(replica->pipeline, txns->pdata[i]);
@@ -123,7 +125,8 @@ static void apply_rows(struct job *job, const GError *error)
 
 void replica_read_on(struct replica *replica)
 {
-    bool behind = replica->to_end ? !replica->at_end : replica->applied.zxid < replica->known.zxid;
+    bool behind = replica->to_end ? !replica->at_end && may_read_to_end(replica)
+                                  : replica->applied.zxid < replica->known.zxid;
     if (!behind || replica->busy || replica->overtaken)
         return;
     struct read_job *job = g_new(struct read_job, 1);

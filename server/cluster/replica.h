@@ -21,6 +21,7 @@ struct replica {
 
     /* Set by its owner, who holds the lease: read to the log's end, and then set `at_end`. */
     bool to_end, at_end;
+    int64_t lease_until_ms; /* What is read later may be a successor's, so it is not applied. */
 };
 
 void replica_init(struct replica *replica, struct pipeline *pipeline,
