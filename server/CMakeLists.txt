@@ -5,3 +5,9 @@ target_link_libraries(server PUBLIC handlers persistence)
 
 add_executable(pgkeeper main.c)
 target_link_libraries(pgkeeper PRIVATE server)
+
+# In place of glibc's malloc, which took a third of a pipelined write. Sanitizers bring their own.
+if(NOT PGKEEPER_SANITIZE)
+  find_library(MIMALLOC mimalloc REQUIRED)
+  target_link_libraries(pgkeeper PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+endif()

@@ -62,6 +62,6 @@ def test_the_deb_holds_the_binary_the_unit_and_the_manual(deb, tmp_path):
 
 def test_the_deb_depends_on_its_libraries_and_on_the_programs_that_it_runs(deb):
     depends = output_of("dpkg-deb", "--field", deb, "Depends")
-    for package in ("libcjson", "libglib", "libgnutls", "libmicrohttpd", "libpq",
+    for package in ("libcjson", "libglib", "libgnutls", "libmicrohttpd", "libmimalloc", "libpq",
                     "postgresql", "procps"):
         assert package in depends
