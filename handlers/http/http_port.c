@@ -9,6 +9,9 @@ enum {
     SURPLUS_CONNECTIONS_MAX = 128,
     /* At its limit the daemon stops accepting, and nothing announces that it could start again. */
     RUN_EVERY_MS = 50,
+    /* It holds the URL and the headers, and is zeroed for each request. The longest path and
+     * cursor, with every byte escaped, take 12 KiB. */
+    CONNECTION_POOL_BYTES = 16 * KIB,
 };
 
 static const char TLS_PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
@@ -111,6 +114,7 @@ static struct MHD_Daemon *start_daemon(struct listener *listener)
         MHD_OPTION_LISTEN_SOCKET, options->listener,
         MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SURPLUS_CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, listener,
         MHD_OPTION_URI_LOG_CALLBACK, connection_on_target, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, connection_on_completed, NULL,

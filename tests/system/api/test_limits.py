@@ -60,6 +60,16 @@ def test_a_json_body(api):
                    "500000")
 
 
+def test_the_longest_url_fits_with_every_byte_escaped(api, root):
+    path = f"{root}/".ljust(2048, "x")
+    escaped = "/".join("".join(f"%{byte:02X}" for byte in name.encode())
+                       for name in path.split("/"))
+    api.put(f"/v1/nodes{escaped}?parents", expect=201)
+    page = api.get(f"/v1/nodes{escaped}?recursive&after={escaped}",
+                   headers={"Cookie": "a=".ljust(1000, "b")}, expect=200)
+    assert page["descendants"] == []
+
+
 def test_a_path(api, root):
     room = 2048 - len(root) - 1
     path = f"{root}/{'é' * (room // 2)}{'x' * (room % 2)}"
