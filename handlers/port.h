@@ -4,6 +4,11 @@
 
 #include <stdbool.h>
 
+struct connection_limits {
+    unsigned on_port;
+    unsigned in_all; /* What the limit on open files leaves to the ports together. */
+};
+
 struct port {
     int fd; /* An epoll descriptor, readable when the port has input. */
 

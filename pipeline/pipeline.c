@@ -158,6 +158,11 @@ void pipeline_disconnect(struct pipeline *pipeline, struct client *client)
     client_unref(client);
 }
 
+size_t pipeline_client_count(const struct pipeline *pipeline)
+{
+    return pipeline->clients.length;
+}
+
 int64_t pipeline_zxid(const struct pipeline *pipeline)
 {
     return pipeline->state->zxid;

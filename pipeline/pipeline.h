@@ -33,6 +33,7 @@ void pipeline_count_refusal(struct pipeline *pipeline, enum op_type type, enum s
  * watches and ends its callbacks. Its requests under way are still done. */
 struct client *pipeline_connect(struct pipeline *pipeline, const char *protocol, const char *peer);
 void pipeline_disconnect(struct pipeline *pipeline, struct client *client);
+size_t pipeline_client_count(const struct pipeline *pipeline);
 
 /* Whether linearizable reads and renewals can be answered now. */
 bool pipeline_serving(const struct pipeline *pipeline);

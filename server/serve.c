@@ -10,27 +10,29 @@
 #include <unistd.h>
 
 /* For PostgreSQL, the links and the loop, so that clients can never use them up. */
-enum { FILES_RESERVED = 128 };
+enum { FILES_RESERVED = 64 };
 
 static const char *http_scheme(const struct config *config)
 {
     return config->tls_cert ? "https" : "http";
 }
 
-/* How many connections each port may have. */
-static unsigned raise_file_limit(const struct config *config)
+static struct connection_limits raise_file_limit(const struct config *config)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
     int64_t files = (int64_t)MIN(limit.rlim_max, INT_MAX) - FILES_RESERVED;
-    int64_t allowed = MAX(config->zk_listen.host ? files / 2 : files, 1);
-    if (allowed < config->max_connections)
+    files = MAX(files - HTTP_SURPLUS_CONNECTIONS_MAX, 1);
+    /* A flood on one port leaves a quarter to the other. */
+    int64_t on_port = config->zk_listen.host ? files - files / 4 : files;
+    if (on_port < config->max_connections)
         g_message("the limit on open files allows only %" G_GINT64_FORMAT
                   " connections a port: raise it with ulimit -n or LimitNOFILE",
-                  allowed);
-    return (unsigned)MIN(allowed, config->max_connections);
+                  on_port);
+    return (struct connection_limits){(unsigned)MIN(on_port, config->max_connections),
+                                      (unsigned)files};
 }
 
 static void start_core(struct parts *parts, const struct config *config,
@@ -69,12 +71,12 @@ static void start_core(struct parts *parts, const struct config *config,
 static bool start_ports(struct parts *parts, const struct config *config,
                         struct listeners *listeners, GError **error)
 {
-    unsigned max_connections = raise_file_limit(config);
+    struct connection_limits limits = raise_file_limit(config);
     struct port *http =
         http_port_start(parts->pipeline,
                         &(struct http_options){.listener = g_steal_fd(&listeners->http),
                                                .loopback = address_is_loopback(&config->listen),
-                                               .max_connections = max_connections,
+                                               .limits = limits,
                                                .users = parts->users,
                                                .tls_cert = config->tls_cert,
                                                .tls_key = config->tls_key},
@@ -87,8 +89,8 @@ static bool start_ports(struct parts *parts, const struct config *config,
 
     if (config->zk_listen.host) {
         parts->ports[parts->port_count++] =
-            zk_port_start(parts->pipeline, &(struct zk_options){g_steal_fd(&listeners->zk),
-                                                                max_connections, parts->users});
+            zk_port_start(parts->pipeline,
+                          &(struct zk_options){g_steal_fd(&listeners->zk), limits, parts->users});
         g_autofree char *zk_address = address_format(&config->zk_listen);
         g_message("ZooKeeper clients: %s", zk_address);
     }

@@ -64,10 +64,12 @@ static bool admit_connection(struct exchange *exchange)
     if (!connection_of(exchange)->surplus)
         return true;
     exchange->closes_connection = true;
+    const struct connection_limits *limits = &exchange->listener->options.limits;
     return route_has(exchange, ROUTE_VITAL) ||
            problem_set(&exchange->problem, STATUS_THROTTLED,
-                       "too many connections; the limit is %u (--max-connections)",
-                       exchange->listener->options.max_connections);
+                       "too many connections; the limit is %u (--max-connections), and open files "
+                       "allow %u on all ports",
+                       limits->on_port, limits->in_all);
 }
 
 static bool admit_caller(struct exchange *exchange)

@@ -43,7 +43,9 @@ static struct connection *connection_new(struct listener *listener, struct MHD_C
     connection->body = g_string_new(NULL);
     connection->reply = g_string_new(NULL);
     caller_init(&connection->caller, address);
-    connection->surplus = listener->connections >= listener->options.max_connections;
+    const struct connection_limits *limits = &listener->options.limits;
+    connection->surplus = listener->connections >= limits->on_port ||
+                          pipeline_client_count(listener->pipeline) > limits->in_all;
     if (connection->surplus)
         MHD_set_connection_option(handle, MHD_CONNECTION_OPTION_TIMEOUT, SURPLUS_TIMEOUT_S);
     else

@@ -5,8 +5,6 @@
 
 enum {
     IDLE_TIMEOUT_S = 120,
-    /* Accepted beyond the limit, only to be told of it. Any more wait in the kernel's backlog. */
-    SURPLUS_CONNECTIONS_MAX = 128,
     /* At its limit the daemon stops accepting, and nothing announces that it could start again. */
     RUN_EVERY_MS = 50,
     /* It holds the URL and the headers, and is zeroed for each request. The longest path and
@@ -94,6 +92,15 @@ static size_t leave_escaped(void *context G_GNUC_UNUSED,
     return strlen(text);
 }
 
+/* The daemon's own limit does not see the other port's connections. */
+static enum MHD_Result has_file_to_spare(void *context, const struct sockaddr *peer G_GNUC_UNUSED,
+                                         socklen_t size G_GNUC_UNUSED)
+{
+    const struct listener *listener = context;
+    size_t most = (size_t)listener->options.limits.in_all + HTTP_SURPLUS_CONNECTIONS_MAX;
+    return pipeline_client_count(listener->pipeline) < most ? MHD_YES : MHD_NO;
+}
+
 static struct MHD_Daemon *start_daemon(struct listener *listener)
 {
     const struct http_options *options = &listener->options;
@@ -110,9 +117,9 @@ static struct MHD_Daemon *start_daemon(struct listener *listener)
         tls[0].option = MHD_OPTION_END;
     /* clang-format off */
     return MHD_start_daemon(
-        flags, 0, NULL, NULL, connection_on_request, NULL,
+        flags, 0, has_file_to_spare, listener, connection_on_request, NULL,
         MHD_OPTION_LISTEN_SOCKET, options->listener,
-        MHD_OPTION_CONNECTION_LIMIT, options->max_connections + SURPLUS_CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_LIMIT, options->limits.on_port + HTTP_SURPLUS_CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, listener,

@@ -5,11 +5,14 @@
 #include "handlers/users.h"
 #include "pipeline/pipeline.h"
 
+/* Accepted beyond the limits, only to be told of them. */
+enum { HTTP_SURPLUS_CONNECTIONS_MAX = 128 };
+
 /* What the options point to must outlive the port. */
 struct http_options {
     int listener;  /* Listening and non-blocking. The port takes it over. */
     bool loopback; /* It is bound to a loopback address. */
-    unsigned max_connections;
+    struct connection_limits limits;
     struct users *users;            /* NULL turns authentication off. */
     const char *tls_cert, *tls_key; /* PEM text, or both NULL. */
 };

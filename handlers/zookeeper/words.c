@@ -180,7 +180,7 @@ static void conf(struct report *report)
     g_string_append_printf(report->out,
                            "clientPort=%s\nsecureClientPort=-1\ntickTime=%d\nmaxClientCnxns=%u\n"
                            "minSessionTimeout=%d\nmaxSessionTimeout=%d\nserverId=%" PRId64 "\n",
-                           port, SESSION_STEP_MS_MAX, options->max_connections,
+                           port, SESSION_STEP_MS_MAX, options->limits.on_port,
                            SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX,
                            report->overview.gateway_id);
 }

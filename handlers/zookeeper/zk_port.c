@@ -58,8 +58,11 @@ static void accept_connections(struct zk_server *server)
         } else if (fd < 0) {
             warn_of_refusal(server, g_strerror(errno));
             return;
-        } else if (server->connections.length >= server->options.max_connections) {
+        } else if (server->connections.length >= server->options.limits.on_port) {
             warn_of_refusal(server, "--max-connections is reached");
+            close(fd);
+        } else if (pipeline_client_count(server->pipeline) >= server->options.limits.in_all) {
+            warn_of_refusal(server, "the limit on open files is reached");
             close(fd);
         } else {
             welcome(server, fd, &from);

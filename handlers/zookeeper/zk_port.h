@@ -8,7 +8,7 @@
 /* What the options point to must outlive the port. */
 struct zk_options {
     int listener; /* Listening and non-blocking. The port takes it over. */
-    unsigned max_connections;
+    struct connection_limits limits;
     struct users *users; /* NULL turns authentication off. */
 };
 

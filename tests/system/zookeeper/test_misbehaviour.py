@@ -4,11 +4,12 @@ import random
 import re
 import socket
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
+from coordination.calls import await_stat
 from support.waiting import eventually, in_background
 from zookeeper import frames as f
 from zookeeper.frames import Mode
@@ -179,4 +180,23 @@ def test_connections_past_the_limit_are_refused(start_gateway, connect, dial):
     gateway.wait_for_log("--max-connections is reached")
     clients[0].do(f.CLOSE)
     assert clients[0].read_to_end() == b""
+    connect(gateway).do(f.PING)
+
+
+def test_the_ports_share_the_open_files(start_gateway, connect, dial):
+    """292 files leave 100 for connections, and one port may take 75."""
+    gateway = start_gateway(wrapper=["prlimit", "--nofile=292"])
+    await_stat(gateway.api, "connections", 1)
+    clients = [connect(gateway) for _ in range(75)]
+    assert dial(gateway).read_to_end() == b""
+    clients.pop().do(f.CLOSE)
+    await_stat(gateway.api, "connections", 75)
+    with ExitStack() as stack:
+        for _ in range(25):
+            stack.enter_context(gateway.client()).get("/v1/ping", expect=200)
+        refused = stack.enter_context(gateway.client()).get("/v1/nodes/", expect=429)
+        assert "open files allow 100" in refused["detail"]
+        assert dial(gateway).read_to_end() == b""
+        gateway.api.post("/v1/snapshots", expect=200)
+    await_stat(gateway.api, "connections", 75)
     connect(gateway).do(f.PING)
