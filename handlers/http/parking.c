@@ -12,6 +12,9 @@ enum {
     POLLED_MS_MAX = 50,
     /* Resuming is spaced so that walking the suspended takes a small share of the time. */
     SUSPENDED_PER_MS = 2048,
+    CROWD_MIN = 1024,
+    CALLED_UP_MAX = 32,
+    CALL_UP_EVERY_MS = 8,
     ALIGNED_WAIT_MS_MIN = 5000,
     HANGUP_CHECK_MS = 50,
     HANGUPS_PER_CALL = 256,
@@ -64,8 +67,12 @@ void parking_wait_briefly(struct parking *parking, struct spot *spot)
         spot->polled_since_ms = parking->now_ms;
         parking->polled++;
     }
-    if (spot->state != SPOT_POLLED || parking->now_ms - spot->polled_since_ms > POLLED_MS_MAX)
-        parking_suspend(parking, spot);
+    if (spot->state == SPOT_POLLED && parking->now_ms - spot->polled_since_ms <= POLLED_MS_MAX)
+        return;
+    parking_suspend(parking, spot);
+    spot->state = SPOT_IN_LINE;
+    spot->link.data = spot;
+    g_queue_push_tail_link(&parking->line, &spot->link);
 }
 
 void parking_suspend(struct parking *parking, struct spot *spot)
@@ -87,15 +94,34 @@ int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms)
     return wait_ms + WAIT_GRAIN_MS - past_grain_ms;
 }
 
+static void rouse(struct parking *parking, struct spot *spot)
+{
+    if (spot->state == SPOT_IN_LINE)
+        g_queue_unlink(&parking->line, &spot->link);
+    spot->state = SPOT_WOKEN;
+    spot->link.data = spot;
+    g_queue_push_tail_link(&parking->woken, &spot->link);
+}
+
+/* It is rationed, because those behind may be waiting for something else. */
+static void call_up_behind(struct parking *parking, const struct spot *first)
+{
+    if (parking->suspended < CROWD_MIN ||
+        parking->now_ms - parking->called_up_ms < CALL_UP_EVERY_MS)
+        return;
+    parking->called_up_ms = parking->now_ms;
+    for (int i = 0; i < CALLED_UP_MAX && first->link.next; i++)
+        rouse(parking, first->link.next->data);
+}
+
 void parking_wake(struct parking *parking, struct spot *spot)
 {
     parking->answered |= spot->state == SPOT_POLLED;
     stop_polling(parking, spot);
-    if (spot->state == SPOT_SUSPENDED) {
-        spot->state = SPOT_WOKEN;
-        spot->link.data = spot;
-        g_queue_push_tail_link(&parking->woken, &spot->link);
-    }
+    if (spot->state == SPOT_IN_LINE)
+        call_up_behind(parking, spot);
+    if (spot->state == SPOT_SUSPENDED || spot->state == SPOT_IN_LINE)
+        rouse(parking, spot);
 }
 
 void parking_leave(struct parking *parking, struct spot *spot)

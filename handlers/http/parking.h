@@ -3,7 +3,11 @@
  * libmicrohttpd's way to wait is to suspend a connection. That costs three system calls, and every
  * run of the daemon that resumes one walks all that are suspended, idle watchers included. So a
  * short wait, as for a commit, is spent *polled*: the access handler returns without a reply, and
- * each run of the daemon asks it again. Only a long wait is spent *suspended*. */
+ * each run of the daemon asks it again. Only a long wait is spent *suspended*.
+ *
+ * A short wait that drags on, as for a lock, is suspended *in line*. Such waits mostly end in the
+ * order they began, so in a crowd one answer calls up the next few to be polled again, and they
+ * share one walk. */
 #pragma once
 
 #include <glib.h>
@@ -13,14 +17,14 @@
 /* Long waits end together at multiples of this, so that idle watchers share each walk. */
 enum { WAIT_GRAIN_MS = 200 };
 
-enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_WOKEN };
+enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_IN_LINE, SPOT_WOKEN };
 
 /* Part of a connection. All zero, but for `connection`, at first. */
 struct spot {
     struct MHD_Connection *connection;
     enum spot_state state;
     int64_t polled_since_ms;
-    GList link;   /* In `woken`. */
+    GList link;   /* In `line` or `woken`. */
     bool watched; /* Its socket is in `hangups`. */
 };
 
@@ -28,8 +32,9 @@ struct parking {
     int hangups; /* An epoll set, because a suspended connection does not see its client leave. */
     size_t polled, suspended;
     bool answered; /* A polled connection has its answer. */
-    GQueue woken;  /* Suspended, with their answers. */
-    int64_t now_ms, resumed_ms, checked_ms;
+    GQueue line;
+    GQueue woken; /* Suspended, with their answers or called up. */
+    int64_t now_ms, resumed_ms, checked_ms, called_up_ms;
 };
 
 bool parking_init(struct parking *parking, GError **error);

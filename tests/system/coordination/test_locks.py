@@ -1,13 +1,16 @@
 """Locks and elections."""
 
 import re
+import selectors
 import time
+from contextlib import ExitStack
 
 import pytest
 
+from api.checks import Wire, head
 from coordination.calls import (LONG_WAIT, await_leadership, await_stat, await_waiters, children,
                                 multi, outcome, present_zxid, put, send_raw)
-from support.waiting import in_background, in_parallel
+from support.waiting import PATIENCE_S, in_background, in_parallel
 
 
 @pytest.fixture
@@ -238,6 +241,28 @@ def test_fifty_contenders_never_overlap_and_fences_only_rise(gateway, follower, 
 
     in_parallel(contend, range(50))
     assert len(fences) == 150
+    assert fences == sorted(set(fences))
+
+
+def test_a_crowd_of_waiters_is_granted_one_at_a_time_in_order(gateway, lock):
+    """It is large enough for the port to call waiters up before their turn."""
+    with ExitStack() as stack:
+        api = stack.enter_context(gateway.client(validate=False))
+        crowd = [(stack.enter_context(Wire(gateway)), api.open_session(600_000))
+                 for _ in range(1200)]
+        for wire, session in crowd:
+            wire.socket.sendall(head(f"POST /v1/locks{lock}?wait_ms=600000",
+                                     f"X-Session: {session}"))
+        await_waiters(api, lock, len(crowd) - 1)
+        waiting = stack.enter_context(selectors.DefaultSelector())
+        for wire, session in crowd:
+            waiting.register(wire.socket, selectors.EVENT_READ, (wire, session))
+        fences = []
+        for _ in crowd:
+            (granted, _), = waiting.select(PATIENCE_S)
+            wire, session = waiting.unregister(granted.fileobj).data
+            fences.append(wire.reply()["fence"])
+            release(api, lock, session)
     assert fences == sorted(set(fences))
 
 
