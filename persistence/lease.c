@@ -38,13 +38,16 @@ static const char clear_way_sql[] =
     "   AND application_name = 'pgkeeper ' || lpad(to_hex(gateway), 16, '0') || ' ' || job"
     "   AND usename = current_user AND pid <> pg_backend_pid()";
 
-#define IF_UNCHANGED " WHERE (epoch, beat) = ($1::bigint, $2::bigint) AND NOT halted RETURNING true"
+#define IF_UNCHANGED " WHERE (epoch, beat) = ($1::bigint, $2::bigint) AND NOT halted"
+#define STAMP "xmin::text::bigint"
 
 static const char take_sql[] =
     "UPDATE leader SET epoch = $3::bigint, beat = $4::bigint, lease_ms = $5::bigint,"
-    " holder = $6::bigint, owns_database = $7::bigint <> 0, address = $8::text" IF_UNCHANGED;
+    " holder = $6::bigint, owns_database = $7::bigint <> 0, address = $8::text" IF_UNCHANGED
+    " RETURNING " STAMP;
 
-static const char renew_sql[] = "UPDATE leader SET beat = beat + 1" IF_UNCHANGED;
+static const char renew_sql[] =
+    "UPDATE leader SET beat = beat + 1" IF_UNCHANGED " AND " STAMP " = $3::bigint RETURNING " STAMP;
 
 bool lease_survey(struct db *db, struct log_position known, struct survey *survey, GError **error)
 {
@@ -78,27 +81,31 @@ bool lease_clear_way(struct db *db, const struct lease *seen, GError **error)
         error);
 }
 
-static bool update(struct db *db, const char *sql, struct db_args args, bool *granted,
-                   GError **error)
+static bool update(struct db *db, const char *sql, struct db_args args, struct lease *ours,
+                   bool *granted, GError **error)
 {
     g_autoptr(PGresult) rows = db_query(db, sql, args, error);
     *granted = rows && PQntuples(rows) == 1;
+    if (*granted)
+        ours->stamp = db_get_int(rows, 0, 0);
     return rows != NULL;
 }
 
-bool lease_take(struct db *db, const struct lease *seen, const struct lease *ours, bool *granted,
+bool lease_take(struct db *db, const struct lease *seen, struct lease *ours, bool *granted,
                 GError **error)
 {
     return update(db, take_sql,
                   DB_ARGS(db_int(seen->epoch), db_int(seen->beat), db_int(ours->epoch),
                           db_int(ours->beat), db_int(ours->length_ms), db_int(ours->holder),
                           db_int(ours->owns_database), db_text(ours->address)),
-                  granted, error);
+                  ours, granted, error);
 }
 
-bool lease_renew(struct db *db, const struct lease *ours, bool *granted, GError **error)
+bool lease_renew(struct db *db, struct lease *ours, bool *granted, GError **error)
 {
-    return update(db, renew_sql, DB_ARGS(db_int(ours->epoch), db_int(ours->beat)), granted, error);
+    return update(db, renew_sql,
+                  DB_ARGS(db_int(ours->epoch), db_int(ours->beat), db_int(ours->stamp)), ours,
+                  granted, error);
 }
 
 bool lease_hand_back(struct db *db, GError **error)

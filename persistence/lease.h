@@ -11,6 +11,9 @@ struct lease {
     int64_t epoch, beat;
     int64_t length_ms; /* 0 if it has been handed back. */
     int64_t holder;
+    /* Known only to the holder: PostgreSQL's transaction that wrote the row. A restore may bring
+     * back the same epoch and beat, but not this. */
+    int64_t stamp;
     bool owns_database;
     char address[LEASE_ADDRESS_SIZE];
 };
@@ -30,14 +33,15 @@ bool lease_survey(struct db *db, struct log_position known, struct survey *surve
 /* Ends the backends that may hold the fence for `seen`'s holder, or for an earlier try of ours. */
 bool lease_clear_way(struct db *db, const struct lease *seen, GError **error);
 
-/* These two set `granted` to whether the row was still as seen, and the tree not halted. */
+/* These two set `granted` to whether the row was still as seen, and the tree not halted. If so,
+ * they give `ours` its new stamp. */
 
 /* Replaces `seen` with `ours`. */
-bool lease_take(struct db *db, const struct lease *seen, const struct lease *ours, bool *granted,
+bool lease_take(struct db *db, const struct lease *seen, struct lease *ours, bool *granted,
                 GError **error);
 
 /* Raises the beat by one. */
-bool lease_renew(struct db *db, const struct lease *ours, bool *granted, GError **error);
+bool lease_renew(struct db *db, struct lease *ours, bool *granted, GError **error);
 
 /* Lets anyone take the lease at once, if the row still names this gateway. */
 bool lease_hand_back(struct db *db, GError **error);

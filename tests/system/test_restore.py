@@ -178,6 +178,16 @@ def test_one_dump_restored_twice_never_repeats_a_fence(database, start_gateway):
         assert_begun_anew([gateway], token, lost_fence)
 
 
+def test_an_idle_leader_notices_a_restore_that_brings_its_own_lease_back(database, start_gateway):
+    # The lease is long enough for no renewal to fall between the dump and the restore.
+    gateway = start_gateway("--lease-ms", 12_000, database=database)
+    write_what_is_kept(gateway)
+    script = dump(database)
+    write_what_is_lost(gateway)
+    restore(database, script)
+    assert_halted([gateway])
+
+
 def test_a_dump_taken_just_after_restored_never_repeats_a_fence(database, start_gateway):
     start_gateway(database=database).stop()
     declare_restored(database)
