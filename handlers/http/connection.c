@@ -121,7 +121,7 @@ static bool refuses_unread(const struct exchange *exchange)
 static bool receive(struct connection *connection, const char *bytes, size_t size)
 {
     struct exchange *exchange = &connection->exchange;
-    connection->listener->stirred = true;
+    listener_owe_runs(connection->listener, 1);
     exchange->received_bytes += size;
     if (exchange->problem.status == STATUS_OK && admit_body(exchange, exchange->received_bytes)) {
         wire_put_raw(connection->body, bytes, size);
@@ -148,7 +148,8 @@ static enum MHD_Result answer(struct connection *connection)
             parking_wait_briefly(&listener->parking, &connection->spot);
         return MHD_YES;
     }
-    listener->stirred = true;
+    /* One run sends the reply. After a suspension, only the next listens to the socket again. */
+    listener_owe_runs(listener, connection->spot.watched ? 2 : 1);
     /* A client that leaves ends its wait with a 503 or 504, which must raise no alarm. */
     listener->replies[exchange->http_status] += !connection->hung_up;
     return MHD_queue_response(connection->spot.connection, exchange->http_status,

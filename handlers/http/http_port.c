@@ -26,7 +26,7 @@ static int daemon_wait_ms(const struct listener *listener)
         return -1;
     /* The daemon takes a polled connection for work to do, and obeying it would spin. Real work
      * that hides behind one, and that no callback has shown, waits a millisecond at most. */
-    return listener->parking.polled && !listener->stirred ? 1 : 0;
+    return listener->parking.polled && !listener->runs_owed ? 1 : 0;
 }
 
 static int http_wait_ms(struct port *port)
@@ -41,7 +41,7 @@ static int http_wait_ms(struct port *port)
 
 static void run_daemon(struct listener *listener)
 {
-    listener->stirred = false;
+    listener->runs_owed -= listener->runs_owed > 0;
     MHD_run(listener->daemon);
 }
 

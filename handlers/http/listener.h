@@ -21,11 +21,15 @@ struct listener {
     struct parking parking;
     int64_t last_run_ms;
     bool quiesced;
-    /* The last run of the daemon began something that the next may be able to continue. */
-    bool stirred;
+    unsigned runs_owed; /* To the daemon, without a wait, to finish what it has begun. */
 
     unsigned connections;
     size_t unfinished; /* Requests received whose replies are not yet sent. */
     size_t buffered_bytes;
     int64_t replies[HTTP_STATUS_END]; /* How many there have been with each status. */
 };
+
+static inline void listener_owe_runs(struct listener *listener, unsigned runs)
+{
+    listener->runs_owed = MAX(listener->runs_owed, runs);
+}

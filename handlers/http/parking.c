@@ -60,19 +60,25 @@ static void stop_polling(struct parking *parking, struct spot *spot)
     }
 }
 
+static void leave_line(struct parking *parking, struct spot *spot)
+{
+    if (g_steal_pointer(&spot->place.data))
+        g_queue_unlink(&parking->line, &spot->place);
+}
+
 void parking_wait_briefly(struct parking *parking, struct spot *spot)
 {
+    if (!spot->place.data) {
+        spot->place.data = spot;
+        g_queue_push_tail_link(&parking->line, &spot->place);
+    }
     if (spot->state == SPOT_EMPTY && parking->polled < POLLED_MAX) {
         spot->state = SPOT_POLLED;
         spot->polled_since_ms = parking->now_ms;
         parking->polled++;
     }
-    if (spot->state == SPOT_POLLED && parking->now_ms - spot->polled_since_ms <= POLLED_MS_MAX)
-        return;
-    parking_suspend(parking, spot);
-    spot->state = SPOT_IN_LINE;
-    spot->link.data = spot;
-    g_queue_push_tail_link(&parking->line, &spot->link);
+    if (spot->state != SPOT_POLLED || parking->now_ms - spot->polled_since_ms > POLLED_MS_MAX)
+        parking_suspend(parking, spot);
 }
 
 void parking_suspend(struct parking *parking, struct spot *spot)
@@ -96,8 +102,8 @@ int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms)
 
 static void rouse(struct parking *parking, struct spot *spot)
 {
-    if (spot->state == SPOT_IN_LINE)
-        g_queue_unlink(&parking->line, &spot->link);
+    if (spot->state != SPOT_SUSPENDED)
+        return;
     spot->state = SPOT_WOKEN;
     spot->link.data = spot;
     g_queue_push_tail_link(&parking->woken, &spot->link);
@@ -110,23 +116,25 @@ static void call_up_behind(struct parking *parking, const struct spot *first)
         parking->now_ms - parking->called_up_ms < CALL_UP_EVERY_MS)
         return;
     parking->called_up_ms = parking->now_ms;
-    for (int i = 0; i < CALLED_UP_MAX && first->link.next; i++)
-        rouse(parking, first->link.next->data);
+    const GList *next = first->place.next;
+    for (int i = 0; next && i < CALLED_UP_MAX; i++, next = next->next)
+        rouse(parking, next->data);
 }
 
 void parking_wake(struct parking *parking, struct spot *spot)
 {
     parking->answered |= spot->state == SPOT_POLLED;
     stop_polling(parking, spot);
-    if (spot->state == SPOT_IN_LINE)
+    if (spot->state == SPOT_SUSPENDED && spot->place.next)
         call_up_behind(parking, spot);
-    if (spot->state == SPOT_SUSPENDED || spot->state == SPOT_IN_LINE)
-        rouse(parking, spot);
+    leave_line(parking, spot);
+    rouse(parking, spot);
 }
 
 void parking_leave(struct parking *parking, struct spot *spot)
 {
     stop_polling(parking, spot);
+    leave_line(parking, spot);
     g_assert(spot->state == SPOT_EMPTY);
     /* Closing is not enough: a child process may hold the socket between fork and exec. */
     if (spot->watched)

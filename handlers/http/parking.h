@@ -5,7 +5,7 @@
  * short wait, as for a commit, is spent *polled*: the access handler returns without a reply, and
  * each run of the daemon asks it again. Only a long wait is spent *suspended*.
  *
- * A short wait that drags on, as for a lock, is suspended *in line*. Such waits mostly end in the
+ * A short wait that drags on, as for a lock, is suspended too. Such waits mostly end in the
  * order they began, so in a crowd one answer calls up the next few to be polled again, and they
  * share one walk. */
 #pragma once
@@ -17,14 +17,15 @@
 /* Long waits end together at multiples of this, so that idle watchers share each walk. */
 enum { WAIT_GRAIN_MS = 200 };
 
-enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_IN_LINE, SPOT_WOKEN };
+enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_WOKEN };
 
 /* Part of a connection. All zero, but for `connection`, at first. */
 struct spot {
     struct MHD_Connection *connection;
     enum spot_state state;
     int64_t polled_since_ms;
-    GList link;   /* In `line` or `woken`. */
+    GList link;   /* In `woken`. */
+    GList place;  /* In `line`, if it has data. */
     bool watched; /* Its socket is in `hangups`. */
 };
 
@@ -32,8 +33,8 @@ struct parking {
     int hangups; /* An epoll set, because a suspended connection does not see its client leave. */
     size_t polled, suspended;
     bool answered; /* A polled connection has its answer. */
-    GQueue line;
-    GQueue woken; /* Suspended, with their answers or called up. */
+    GQueue line;   /* Those that began a short wait, oldest first. */
+    GQueue woken;  /* Suspended, with their answers or called up. */
     int64_t now_ms, resumed_ms, checked_ms, called_up_ms;
 };
 

@@ -155,7 +155,7 @@ static ssize_t read_stream(void *context, uint64_t position G_GNUC_UNUSED, char 
         parking_suspend(&exchange->listener->parking, &connection_of(exchange)->spot);
     memcpy(buffer, stream->output->str + stream->taken, size);
     stream->taken += size;
-    exchange->listener->stirred = true;
+    listener_owe_runs(exchange->listener, 1);
     return (ssize_t)size;
 }
 
