@@ -30,7 +30,7 @@ def draw(comparisons: list[Comparison], file: Path) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
     axes.set_xlim(min(ends) / 1.2, max(ends) * 1.6)
-    axes.set_xlabel("How many times better pgkeeper does; left of 1× it loses")
+    axes.set_xlabel("Times better; left of 1× pgkeeper loses")
     axes.set_yticks(places, [f"{bar.work}, against {bar.rival}" for bar in comparisons])
     axes.invert_yaxis()
     axes.minorticks_off()
