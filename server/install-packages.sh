@@ -7,7 +7,8 @@ self=$(realpath "${BASH_SOURCE[0]}")
 list=${self%/*}/packages.txt
 
 # Debian starts a service when it installs one. We only want these packages' programs.
-declare -A service_of=([etcd-server]=etcd [prometheus]=prometheus [zookeeper]=zookeeper)
+declare -A service_of=([etcd-server]=etcd [prometheus]=prometheus [zookeeper]=zookeeper
+    [pgbouncer]=pgbouncer [krb5-kdc]=krb5-kdc [krb5-admin-server]=krb5-admin-server)
 no_services=/usr/sbin/policy-rc.d
 no_cluster=/etc/postgresql-common/createcluster.d/pgkeeper.conf
 
