@@ -5,7 +5,7 @@
 
 #include "pipeline/base/clock.h"
 #include "pipeline/base/secret.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 #include <gnutls/crypto.h>
 

@@ -1,6 +1,6 @@
 #include "persistence/fold.h"
 
-#include "pipeline/state/path.h"
+#include "pipeline/model/path.h"
 
 static void node_free(void *pointer)
 {

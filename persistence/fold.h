@@ -2,7 +2,7 @@
  * database. */
 #pragma once
 
-#include "pipeline/txn.h"
+#include "pipeline/model/txn.h"
 
 enum node_fate {
     FATE_CHILDREN_CHANGED, /* Only `pzxid` and `child_creates` are known. */

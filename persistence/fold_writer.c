@@ -1,7 +1,7 @@
 #include "persistence/fold_writer.h"
 
 #include "persistence/arrays.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 enum { COLUMNS_MAX = 13, STATEMENT_ROWS_MAX = 4096, STATEMENT_BYTES_MAX = 4 * MIB };
 

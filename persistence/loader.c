@@ -2,7 +2,7 @@
 
 #include "persistence/arrays.h"
 #include "pipeline/base/clock.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 enum { PROGRESS_MS = 1000, NODES_PER_CLOCK_READING = 4096 };
 

@@ -4,7 +4,7 @@
 
 #include "persistence/db.h"
 #include "persistence/log_row.h"
-#include "pipeline/store.h"
+#include "pipeline/model/store.h"
 
 enum log_continuation {
     LOG_FAILED,    /* The error is set. */

@@ -1,8 +1,8 @@
 #include "persistence/log_row.h"
 
 #include "persistence/arrays.h"
-#include "pipeline/limits.h"
-#include "pipeline/state/path.h"
+#include "pipeline/model/limits.h"
+#include "pipeline/model/path.h"
 
 #include <xxhash.h>
 

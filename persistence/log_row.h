@@ -1,7 +1,7 @@
 /* A batch of transactions as one row of the log. Needs no database. */
 #pragma once
 
-#include "pipeline/txn.h"
+#include "pipeline/model/txn.h"
 
 /* In the table's order. All but the last are arrays, with one element a change. */
 enum log_column {

@@ -2,7 +2,7 @@
 
 #include "persistence/fold_writer.h"
 #include "pipeline/base/clock.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 /* A longer run of the log is written in several parts. */
 enum { FOLD_BYTES_MAX = 64 * MIB };

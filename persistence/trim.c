@@ -1,7 +1,7 @@
 #include "persistence/trim.h"
 
 #include "pipeline/base/clock.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 enum {
     MS_PER_DAY = 24 * 60 * 60 * MS_PER_S,

@@ -2,9 +2,9 @@
  * Everything runs on the loop's thread. */
 #pragma once
 
+#include "pipeline/model/store.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/state/state.h"
-#include "pipeline/store.h"
 
 struct pipeline_options {
     int64_t gateway_id;

@@ -1,10 +1,10 @@
 /* The pipeline's parts, for one another. Nothing outside pipeline/ includes this. */
 #pragma once
 
-#include "pipeline/attachments.h"
 #include "pipeline/control.h"
+#include "pipeline/final/attachments.h"
 #include "pipeline/final/final.h"
-#include "pipeline/forward.h"
+#include "pipeline/forward/forward.h"
 #include "pipeline/prep/prep.h"
 #include "pipeline/sync/sync.h"
 

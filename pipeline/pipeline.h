@@ -7,9 +7,9 @@
  * pipeline which is not const. control.h has what only the server calls. */
 #pragma once
 
-#include "pipeline/client.h"
-#include "pipeline/limits.h"
-#include "pipeline/request.h"
+#include "pipeline/model/client.h"
+#include "pipeline/model/limits.h"
+#include "pipeline/model/request.h"
 #include "pipeline/state/sessions.h"
 
 struct pipeline;

@@ -1,7 +1,7 @@
 #include "handlers/http/caller.h"
 
 #include "handlers/http/input/text.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 static const char BASIC[] = "Basic ";
 

@@ -1,7 +1,7 @@
 /* Why a request failed, on its way to becoming an RFC 9457 reply. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 /* All zero is no problem. It owns its strings, which may hold any bytes. */
 struct problem {

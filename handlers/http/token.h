@@ -2,7 +2,7 @@
 #pragma once
 
 #include "handlers/http/input/text.h"
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 enum { TOKEN_SIZE = ID_DIGITS + 2 * SESSION_SECRET_BYTES + 1 };
 

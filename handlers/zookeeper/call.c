@@ -1,6 +1,6 @@
 #include "handlers/zookeeper/call.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 enum {
     OPCODE_BITS = 8,

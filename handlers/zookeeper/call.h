@@ -2,7 +2,7 @@
 #pragma once
 
 #include "handlers/zookeeper/protocol.h"
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 /* An answer that the port has worked out itself. It waits for its turn as the `context` of an
  * OP_PING. The `context` of a multi is its ops' opcodes, a byte each. */

@@ -1,7 +1,7 @@
 #include "handlers/zookeeper/decode.h"
 
 #include "handlers/zookeeper/reply.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 struct decoder {
     struct wire_reader in;

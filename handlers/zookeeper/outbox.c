@@ -1,6 +1,6 @@
 #include "handlers/zookeeper/outbox.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 #include <errno.h>
 #include <sys/socket.h>

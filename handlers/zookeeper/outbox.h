@@ -2,7 +2,7 @@
  * where it lies, so a thousand unsent replies about one node hold that node's bytes once. */
 #pragma once
 
-#include "pipeline/state/value.h"
+#include "pipeline/model/value.h"
 
 #include <sys/types.h>
 

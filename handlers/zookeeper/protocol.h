@@ -1,7 +1,7 @@
 /* The numbers of ZooKeeper's client protocol, and the shape of each operation on the wire. */
 #pragma once
 
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 
 enum {
     ZK_FRAME_BYTES_MAX = 0xfffff, /* ZooKeeper's jute.maxbuffer. */

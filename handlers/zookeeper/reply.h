@@ -3,7 +3,7 @@
 
 #include "handlers/zookeeper/call.h"
 #include "handlers/zookeeper/outbox.h"
-#include "pipeline/client.h"
+#include "pipeline/model/client.h"
 
 /* All zero, but for `knows_read_only`, tells a client that its session has expired. */
 struct zk_grant {

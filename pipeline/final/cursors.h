@@ -2,7 +2,7 @@
  * memory, or the store behind that; at the log's end it waits in an index by path. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 struct pipeline;
 

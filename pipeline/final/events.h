@@ -1,8 +1,8 @@
 /* Which changes a watch or a history shows, and to whom. */
 #pragma once
 
-#include "pipeline/page.h"
-#include "pipeline/request.h"
+#include "pipeline/model/page.h"
+#include "pipeline/model/request.h"
 #include "pipeline/state/tree.h"
 
 /* Fails the request if its node exists and may not be read. */

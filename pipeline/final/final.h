@@ -5,7 +5,7 @@
 #include "pipeline/final/history.h"
 #include "pipeline/final/lock_waiters.h"
 #include "pipeline/final/notices.h"
-#include "pipeline/stage.h"
+#include "pipeline/model/stage.h"
 
 struct final {
     struct stage stage;

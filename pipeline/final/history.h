@@ -1,7 +1,7 @@
 /* OP_HISTORY: the stored log, read backward in bounded scans until a page is full. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 struct pipeline;
 

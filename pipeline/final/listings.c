@@ -1,6 +1,6 @@
 #include "pipeline/final/listings.h"
 
-#include "pipeline/page.h"
+#include "pipeline/model/page.h"
 
 static bool may_read(const struct node *node, const struct identity *identity)
 {

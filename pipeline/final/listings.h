@@ -2,7 +2,7 @@
  * op's own node may be read. */
 #pragma once
 
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 #include "pipeline/state/state.h"
 
 void list_children(const struct node *node, const struct identity *identity, const struct op *op,

@@ -4,7 +4,7 @@
  * the leader decides under its lease, against the outstanding changes. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 struct pipeline;
 

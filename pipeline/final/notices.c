@@ -1,6 +1,6 @@
 #include "pipeline/final/notices.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 /* About what a watch takes in memory, apart from its path. */
 enum { WATCH_BYTES_FIXED = 300 };

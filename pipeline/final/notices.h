@@ -1,8 +1,8 @@
 /* ZooKeeper's watches: they belong to a connection, and tell it only that something happened. */
 #pragma once
 
-#include "pipeline/client.h"
-#include "pipeline/request.h"
+#include "pipeline/model/client.h"
+#include "pipeline/model/request.h"
 #include "pipeline/state/tree.h"
 
 enum { WATCH_KIND_COUNT = 4 };

@@ -1,8 +1,8 @@
 #include "pipeline/final/reads.h"
 
-#include "pipeline/access.h"
 #include "pipeline/final/listings.h"
 #include "pipeline/internal.h"
+#include "pipeline/state/access.h"
 
 struct read {
     struct pipeline *pipeline;

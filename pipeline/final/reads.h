@@ -1,7 +1,7 @@
 /* The reads that are answered at once, from the committed state. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 struct pipeline;
 

@@ -1,7 +1,7 @@
 #include "pipeline/prep/draft.h"
 
-#include "pipeline/access.h"
 #include "pipeline/internal.h"
+#include "pipeline/state/access.h"
 
 void draft_begin(struct draft *draft, struct pipeline *pipeline, struct request *request)
 {

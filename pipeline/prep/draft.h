@@ -1,7 +1,7 @@
 /* A transaction in the making. Each change is at once visible to the checks that follow it. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 #include "pipeline/state/outstanding.h"
 
 struct draft {

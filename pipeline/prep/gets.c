@@ -1,6 +1,6 @@
 /* A multi's get, which reads and lists as the ops before it leave the tree. */
 #include "pipeline/internal.h"
-#include "pipeline/page.h"
+#include "pipeline/model/page.h"
 #include "pipeline/prep/nodes.h"
 
 enum {

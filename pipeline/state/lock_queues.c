@@ -1,6 +1,6 @@
 #include "pipeline/state/lock_queues.h"
 
-#include "pipeline/state/path.h"
+#include "pipeline/model/path.h"
 
 /* Fits an int64. */
 enum { SEQUENCE_DIGITS_MAX = 18 };

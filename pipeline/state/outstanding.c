@@ -1,6 +1,6 @@
 #include "pipeline/state/outstanding.h"
 
-#include "pipeline/state/path.h"
+#include "pipeline/model/path.h"
 
 /* What is outstanding at one path. It lives while an entry refers to it. */
 struct pending_path {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/base/deadlines.h"
-#include "pipeline/state/node_stat.h"
+#include "pipeline/model/node_stat.h"
 
 struct reapables {
     GHashTable *by_path;

@@ -1,7 +1,7 @@
 /* The first answers to requests that had an idempotency key, by key and by age. */
 #pragma once
 
-#include "pipeline/txn.h"
+#include "pipeline/model/txn.h"
 
 struct receipt {
     struct receipt_change change; /* Owns a reference to its results. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/base/deadlines.h"
-#include "pipeline/txn.h"
+#include "pipeline/model/txn.h"
 
 enum {
     /* Session time moves at most this much in one turn of the loop. */

@@ -1,6 +1,6 @@
 #include "pipeline/state/state.h"
 
-#include "pipeline/state/path.h"
+#include "pipeline/model/path.h"
 
 /* A lock's container is often empty between two holders, and need not be made anew each time. */
 enum { CONTAINER_GRACE_MS = 250 };

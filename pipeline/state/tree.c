@@ -1,6 +1,6 @@
 #include "pipeline/state/tree.h"
 
-#include "pipeline/state/path.h"
+#include "pipeline/model/path.h"
 
 static const struct {
     const char *path, *acl;

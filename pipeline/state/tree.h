@@ -2,8 +2,8 @@
  * which keeps a million nodes small and needs no table that would stall everyone to grow. */
 #pragma once
 
+#include "pipeline/model/txn.h"
 #include "pipeline/state/children.h"
-#include "pipeline/txn.h"
 
 /* Owns a reference to the value and the ACL. */
 struct node_content {

@@ -2,7 +2,7 @@
  * quiet minute, and on request. */
 #pragma once
 
-#include "pipeline/stage.h"
+#include "pipeline/model/stage.h"
 
 struct snapshots {
     struct pipeline *pipeline;

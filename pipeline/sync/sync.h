@@ -2,7 +2,7 @@
  * that rests on a write is passed on before that write has committed. */
 #pragma once
 
-#include "pipeline/stage.h"
+#include "pipeline/model/stage.h"
 #include "pipeline/sync/snapshots.h"
 
 struct sync {

@@ -2,7 +2,7 @@
 #include "handlers/http/input/bodies.h"
 #include "handlers/http/input/json_reader.h"
 #include "handlers/http/output/json_writer.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

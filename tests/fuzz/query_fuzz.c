@@ -1,6 +1,6 @@
 /* Reads the input as the query of a write and of a listing. No parameter may pass unnoticed. */
 #include "handlers/http/input/options.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

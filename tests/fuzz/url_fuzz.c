@@ -1,6 +1,6 @@
 /* Reads the input as a request's target, and holds the decoding against GLib's. */
 #include "handlers/http/input/url.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -19,7 +19,7 @@ FORBIDDEN = {
 }
 
 # Handlers see these parts of the pipeline, and whatever they include.
-PUBLIC = ("pipeline/pipeline.h", "pipeline/state/path.h", "pipeline/base/*.h")
+PUBLIC = ("pipeline/pipeline.h", "pipeline/model/path.h", "pipeline/base/*.h")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 

@@ -9,8 +9,8 @@ import pytest
 
 def check(root, source, header):
     files = {
-        "pipeline/pipeline.h": '#include "pipeline/request.h"',
-        "pipeline/request.h": "",
+        "pipeline/pipeline.h": '#include "pipeline/model/request.h"',
+        "pipeline/model/request.h": "",
         "pipeline/state/tree.h": "",
         source: f"/* A comment. */\n#include {header}",
     }
@@ -25,7 +25,7 @@ def check(root, source, header):
     ("pipeline/prep.c", "<libpq-fe.h>"),
     ("pipeline/prep.c", "<postgresql/libpq-fe.h>"),
     ("pipeline/prep.c", "<cjson/cJSON.h>"),
-    ("pipeline/state/acl.h", "<sys/socket.h>"),
+    ("pipeline/model/acl.h", "<sys/socket.h>"),
     ("pipeline/prep.c", '"persistence/log.h"'),
     ("pipeline/prep.c", "<handlers/port.h>"),
     ("pipeline/prep.c", '"pipeline/../server/config.h"'),
@@ -43,7 +43,7 @@ def test_a_forbidden_include_fails_and_is_named(tmp_path, source, header):
 
 
 @pytest.mark.parametrize("source, header", [
-    ("handlers/http/nodes.c", '"pipeline/request.h"'),
+    ("handlers/http/nodes.c", '"pipeline/model/request.h"'),
     ("handlers/http/nodes.c", "<microhttpd.h>"),
     ("persistence/log.c", "<libpq-fe.h>"),
     ("server/main.c", '"pipeline/state/tree.h"'),

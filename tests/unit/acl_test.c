@@ -1,6 +1,6 @@
 /* Access control lists and identities. */
-#include "pipeline/limits.h"
-#include "pipeline/state/acl.h"
+#include "pipeline/model/acl.h"
+#include "pipeline/model/limits.h"
 #include "tests/unit/support/check.h"
 
 #include <arpa/inet.h>

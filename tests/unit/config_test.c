@@ -1,5 +1,5 @@
 /* What the flags' values become. The system tests have the command as a whole. */
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 #include "server/config.h"
 #include "tests/unit/support/check.h"
 

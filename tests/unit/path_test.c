@@ -1,6 +1,6 @@
 /* ZooKeeper's rules for paths. */
+#include "pipeline/model/path.h"
 #include "pipeline/state/lock_queues.h"
-#include "pipeline/state/path.h"
 #include "tests/unit/support/check.h"
 
 static void test_valid_paths(void)

@@ -3,7 +3,7 @@
 #include "handlers/http/input/json_reader.h"
 #include "handlers/http/input/options.h"
 #include "handlers/http/input/url.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 enum { TAKES_VALUE = TAKES(DATA) | TAKES(ENCODING) };
 

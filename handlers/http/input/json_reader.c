@@ -1,6 +1,6 @@
 #include "handlers/http/input/json_reader.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 enum {
     /* cJSON takes about 100 bytes for each, so 8 MiB of "0," would become 400 MB. */

@@ -1,7 +1,7 @@
 #include "handlers/http/input/options.h"
 
 #include "handlers/http/input/url.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 #include <inttypes.h>
 

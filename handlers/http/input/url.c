@@ -1,6 +1,6 @@
 #include "handlers/http/input/url.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 /* A proxy may send the whole URL. */
 static struct span without_origin(struct span path)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "handlers/http/output/json_writer.h"
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 
 void render_stat(GString *out, const char *name, const struct node_stat *stat);
 

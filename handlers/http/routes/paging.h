@@ -1,7 +1,7 @@
 /* A listing's items, and `next` where more follow. */
 #pragma once
 
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 
 void page_render_names(GString *out, const char *name, const struct result *result);
 void page_render_descendants(GString *out, const struct result *result);

@@ -1,7 +1,7 @@
 /* Every field as text, so that a failed comparison shows what differs. The test owns the text. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 #include "pipeline/state/state.h"
 
 /* What a handler may read of it. Names are left out: see names_of(). */

@@ -1,7 +1,7 @@
 /* Requests on so few paths, versions and keys that they often collide. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
 /* From 0 to `count` - 1. */
 int draw(GRand *random, int count);

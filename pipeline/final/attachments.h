@@ -1,8 +1,8 @@
 /* The connections at this gateway that a session is bound to, as ZooKeeper's are. */
 #pragma once
 
-#include "pipeline/client.h"
-#include "pipeline/request.h"
+#include "pipeline/model/client.h"
+#include "pipeline/model/request.h"
 
 struct attachments {
     GHashTable *clients; /* By session id. */

@@ -1,8 +1,8 @@
 /* A request processor. A stage calls only the next one. */
 #pragma once
 
-#include "pipeline/client.h"
-#include "pipeline/request.h"
+#include "pipeline/model/client.h"
+#include "pipeline/model/request.h"
 
 struct pipeline;
 

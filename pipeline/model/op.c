@@ -1,4 +1,4 @@
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 
 static const struct {
     const char *name;

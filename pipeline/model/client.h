@@ -1,7 +1,7 @@
 /* A connection as the pipeline knows it: an order of requests, its figures, and its watches. */
 #pragma once
 
-#include "pipeline/stats.h"
+#include "pipeline/model/stats.h"
 
 /* ZooKeeper's numbers. */
 enum notice_type {

@@ -1,6 +1,6 @@
-#include "pipeline/state/identity.h"
+#include "pipeline/model/identity.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 #include <gnutls/crypto.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/state/value.h"
+#include "pipeline/model/value.h"
 
 struct value *value_new(const void *bytes, size_t size)
 {

@@ -1,4 +1,4 @@
-#include "pipeline/client.h"
+#include "pipeline/model/client.h"
 
 struct client *client_ref(struct client *client)
 {

@@ -1,7 +1,7 @@
 /* The figures that a gateway keeps about itself. Handlers read them; the stages write them. */
 #pragma once
 
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 
 struct latency {
     int64_t min_us, max_us, total_us, count;

@@ -1,7 +1,7 @@
-#include "pipeline/state/acl.h"
+#include "pipeline/model/acl.h"
 
 #include "pipeline/base/secret.h"
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 #include <arpa/inet.h>
 

@@ -1,7 +1,7 @@
 /* How much of a listing or of the log one reply has taken in. */
 #pragma once
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 #include <stdbool.h>
 #include <stddef.h>

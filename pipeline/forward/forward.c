@@ -1,4 +1,4 @@
-#include "pipeline/forward.h"
+#include "pipeline/forward/forward.h"
 
 #include "pipeline/internal.h"
 

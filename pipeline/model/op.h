@@ -1,9 +1,9 @@
 /* The operations that a request can hold, and their results. Nothing here knows a protocol. */
 #pragma once
 
-#include "pipeline/state/path.h"
-#include "pipeline/status.h"
-#include "pipeline/txn.h"
+#include "pipeline/model/path.h"
+#include "pipeline/model/status.h"
+#include "pipeline/model/txn.h"
 
 /* Each line gives the fields of `struct op` that it reads -> those of `struct result` that it
  * fills. The numbers travel between gateways: add at the end. */

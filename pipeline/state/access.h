@@ -1,7 +1,7 @@
 /* The check that every way to a node begins with. */
 #pragma once
 
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 #include "pipeline/state/tree.h"
 
 /* Fails the request unless `node`, which is at `path` or NULL, exists and gives the caller one of

@@ -1,6 +1,6 @@
-#include "pipeline/state/node_stat.h"
+#include "pipeline/model/node_stat.h"
 
-#include "pipeline/limits.h"
+#include "pipeline/model/limits.h"
 
 void node_stat_encode(GString *out, const struct node_stat *stat)
 {

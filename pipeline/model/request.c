@@ -1,6 +1,6 @@
-#include "pipeline/request.h"
+#include "pipeline/model/request.h"
 
-#include "pipeline/client.h"
+#include "pipeline/model/client.h"
 
 struct request *request_new_multi(enum request_shape shape, size_t op_count)
 {

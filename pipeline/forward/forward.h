@@ -4,7 +4,7 @@
  * passed on once this gateway has applied that much, and the client's earlier requests are done. */
 #pragma once
 
-#include "pipeline/stage.h"
+#include "pipeline/model/stage.h"
 
 struct leader_link;
 

@@ -1,7 +1,7 @@
 /* Access control lists: immutable and counted. Any thread may call. */
 #pragma once
 
-#include "pipeline/state/identity.h"
+#include "pipeline/model/identity.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/store.h"
+#include "pipeline/model/store.h"
 
 struct log_scan *log_scan_new(const char *path, enum scope scope)
 {

@@ -1,4 +1,4 @@
-#include "pipeline/state/path.h"
+#include "pipeline/model/path.h"
 
 #include <glib.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "pipeline/base/secret.h"
-#include "pipeline/state/acl.h"
-#include "pipeline/state/node_stat.h"
-#include "pipeline/state/value.h"
+#include "pipeline/model/acl.h"
+#include "pipeline/model/node_stat.h"
+#include "pipeline/model/value.h"
 
 /* Stored in the log: add at the end. */
 enum change_type {

@@ -1,4 +1,4 @@
-#include "pipeline/stats.h"
+#include "pipeline/model/stats.h"
 
 #include "pipeline/base/clock.h"
 

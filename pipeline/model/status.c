@@ -1,4 +1,4 @@
-#include "pipeline/status.h"
+#include "pipeline/model/status.h"
 
 static const char *const names[STATUS_COUNT] = {
     [STATUS_OK] = "ok",

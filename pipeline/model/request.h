@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pipeline/base/clock.h"
-#include "pipeline/op.h"
+#include "pipeline/model/op.h"
 
 enum { SESSION_SECRET_BYTES = 16 };
 

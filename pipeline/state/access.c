@@ -1,4 +1,4 @@
-#include "pipeline/access.h"
+#include "pipeline/state/access.h"
 
 static const char *verb_for(unsigned permissions)
 {

@@ -1,4 +1,4 @@
-#include "pipeline/txn.h"
+#include "pipeline/model/txn.h"
 
 /* What any change costs in the log apart from its texts: array elements, stat and counters. */
 enum { CHANGE_BYTES_FIXED = 100 };

@@ -1,4 +1,4 @@
-#include "pipeline/attachments.h"
+#include "pipeline/final/attachments.h"
 
 void attachments_init(struct attachments *attachments)
 {
