@@ -2,6 +2,7 @@
 
 #include "pipeline/base/secret.h"
 #include "pipeline/model/limits.h"
+#include "pipeline/model/principal.h"
 
 #include <arpa/inet.h>
 
@@ -85,6 +86,8 @@ const char *acl_entry_problem(const struct acl_entry *entry)
     const char *id = entry->id ? entry->id : "";
     const char *colon = strchr(id, ':');
     struct network network;
+    if (has_scheme(entry, "sasl") || has_scheme(entry, "x509"))
+        return *id && g_utf8_validate(id, -1, NULL) ? NULL : "a sasl or x509 id is a name in UTF-8";
     if (!identity_text_is_printable((struct span){id, strlen(id)}))
         return "an id must be UTF-8 without control characters";
     if (has_scheme(entry, "world"))
@@ -95,7 +98,7 @@ const char *acl_entry_problem(const struct acl_entry *entry)
         return network_parse(id, &network) ? NULL : "an ip id is an address, with optional /bits";
     if (has_scheme(entry, "user"))
         return *id && !colon ? NULL : "a user id is a name without a colon";
-    return "the schemes are world, digest, ip, user and auth";
+    return "the schemes are world, digest, ip, user, sasl, x509 and auth";
 }
 
 /* Cuts one line of an ACL's text into an entry that points into it. */
@@ -107,7 +110,24 @@ static bool parse_line(char *line, struct acl_entry *entry)
         return false;
     *first = *last = '\0';
     *entry = (struct acl_entry){.scheme = line, .id = first + 1};
-    return permissions_parse(last + 1, &entry->permissions) && !acl_entry_problem(entry);
+    if (!permissions_parse(last + 1, &entry->permissions) || !principal_scheme_is_native(line) ||
+        acl_entry_problem(entry))
+        return false;
+    if (has_scheme(entry, "digest"))
+        principal_decode(first + 1, &entry->scheme, &entry->id);
+    return true;
+}
+
+/* For the caller to free. */
+static char *format_line(const struct acl_entry *entry)
+{
+    char letters[PERMISSION_LETTERS_SIZE];
+    permissions_format(entry->permissions, letters);
+    if (principal_scheme_is_native(entry->scheme))
+        return g_strjoin(":", entry->scheme, has_scheme(entry, "auth") ? "" : entry->id, letters,
+                         NULL);
+    g_autofree char *id = principal_encode(entry->scheme, entry->id);
+    return g_strjoin(":", "digest", id, letters, NULL);
 }
 
 /* One allocation: the entries, the text, and a copy of the text that the entries point into. */
@@ -159,7 +179,12 @@ struct acl *acl_parse(struct span text)
     return build(text);
 }
 
-struct acl *acl_new(const struct acl_entry *entries, size_t count)
+static bool is_foreign(const struct acl_entry *entry)
+{
+    return entry->scheme && entry->id && !principal_scheme_is_native(entry->scheme);
+}
+
+static struct acl *list_of(const struct acl_entry *entries, size_t count, bool any_scheme)
 {
     if (count == 1 && entries->permissions == PERMISSION_ALL && has_scheme(entries, "world") &&
         !acl_entry_problem(entries))
@@ -168,16 +193,24 @@ struct acl *acl_new(const struct acl_entry *entries, size_t count)
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
         const struct acl_entry *entry = &entries[i];
-        if (acl_entry_problem(entry) || text->len > ACL_BYTES_MAX)
+        bool valid = (any_scheme && is_foreign(entry)) || !acl_entry_problem(entry);
+        if (!valid || text->len > ACL_BYTES_MAX)
             return invalid_list();
-        char letters[PERMISSION_LETTERS_SIZE];
-        permissions_format(entry->permissions, letters);
-        const char *id = has_scheme(entry, "auth") ? "" : entry->id;
-        char *line = g_strjoin(":", entry->scheme, id, letters, NULL);
+        char *line = format_line(entry);
         if (g_hash_table_add(seen, line))
             g_string_append_printf(text, "%s%s", text->len ? "\n" : "", line);
     }
     return acl_parse((struct span){text->str, text->len});
+}
+
+struct acl *acl_new(const struct acl_entry *entries, size_t count)
+{
+    return list_of(entries, count, false);
+}
+
+struct acl *acl_new_of_any_scheme(const struct acl_entry *entries, size_t count)
+{
+    return list_of(entries, count, true);
 }
 
 struct acl *acl_ref(struct acl *acl)
@@ -216,8 +249,8 @@ struct acl *acl_resolve(struct acl *acl, const struct identity *identity)
             g_array_append_val(entries, entry);
         for (size_t j = 0; caller && j < identity->credential_count; j++) {
             const struct credential *credential = &identity->credentials[j];
-            entry.scheme = credential->listed ? "user" : "digest";
-            entry.id = credential->listed ? credential->user : credential->digest;
+            entry.scheme = credential->listed ? "user" : credential->scheme;
+            entry.id = has_scheme(&entry, "digest") ? credential->digest : credential->user;
             g_array_append_val(entries, entry);
         }
     }
@@ -231,12 +264,11 @@ struct acl *acl_mask_digests(const struct acl *acl)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (const struct acl_entry *entry = acl->entries; entry < acl->entries + acl->count; entry++) {
-        bool masked = has_scheme(entry, "digest");
-        int shown = (int)strcspn(entry->id, masked ? ":" : "");
-        char letters[PERMISSION_LETTERS_SIZE];
-        permissions_format(entry->permissions, letters);
-        g_string_append_printf(text, "%s%s:%.*s%s:%s", text->len ? "\n" : "", entry->scheme, shown,
-                               entry->id, masked ? ":x" : "", letters);
+        g_autofree char *masked =
+            g_strdup_printf("%.*s:x", (int)strcspn(entry->id, ":"), entry->id);
+        g_autofree char *line = format_line(&(struct acl_entry){
+            entry->scheme, has_scheme(entry, "digest") ? masked : entry->id, entry->permissions});
+        g_string_append_printf(text, "%s%s", text->len ? "\n" : "", line);
     }
     return acl_parse((struct span){text->str, text->len});
 }
@@ -245,9 +277,10 @@ static bool credential_matches(const struct credential *credential, const struct
 {
     if (has_scheme(entry, "user"))
         return credential->listed && strcmp(credential->user, entry->id) == 0;
+    if (!has_scheme(entry, "digest"))
+        return has_scheme(entry, credential->scheme) && strcmp(credential->user, entry->id) == 0;
     size_t size = strlen(entry->id);
-    return has_scheme(entry, "digest") && strlen(credential->digest) == size &&
-           secret_equal(credential->digest, entry->id, size);
+    return strlen(credential->digest) == size && secret_equal(credential->digest, entry->id, size);
 }
 
 static bool entry_matches(const struct acl_entry *entry, const struct identity *identity)

@@ -17,14 +17,14 @@ enum permission {
 enum { PERMISSION_LETTERS_SIZE = sizeof "crwda" };
 
 struct acl_entry {
-    const char *scheme; /* world, digest, ip or user; in a request also auth. */
+    const char *scheme; /* world, digest, ip, user, sasl or x509; in a request also auth. */
     const char *id;
     unsigned permissions;
 };
 
 struct acl {
     atomic_uint references;
-    char *text; /* As stored: "scheme:id:letters", an entry a line. */
+    char *text; /* As stored: "scheme:id:letters", an entry a line. See also principal.h. */
     size_t text_size;
     size_t count; /* 0 marks a list that was not valid. */
     struct acl_entry entries[];
@@ -39,6 +39,9 @@ const char *acl_entry_problem(const struct acl_entry *entry);
 /* Copies the entries, dropping duplicates. Never NULL: an empty, faulty or oversized list gives
  * one with no entries, which prep refuses at the point where ZooKeeper does. */
 struct acl *acl_new(const struct acl_entry *entries, size_t count);
+
+/* The same for an import. An entry of a scheme that is unknown here is kept, and matches nobody. */
+struct acl *acl_new_of_any_scheme(const struct acl_entry *entries, size_t count);
 
 /* The inverse of `text`, with the same answer to a fault. */
 struct acl *acl_parse(struct span text);

@@ -1,6 +1,7 @@
 #include "pipeline/model/identity.h"
 
 #include "pipeline/model/limits.h"
+#include "pipeline/model/principal.h"
 
 #include <gnutls/crypto.h>
 
@@ -54,6 +55,22 @@ static void add_credential(struct identity *identity, struct credential added)
     identity->credentials[identity->credential_count++] = added;
 }
 
+/* Takes over the credential's strings. */
+static struct identity *extend(const struct identity *base, struct credential added, bool admin)
+{
+    struct identity *identity = allocate(base->address, base->credential_count + 1);
+    identity->admin = base->admin || admin;
+    for (size_t i = 0; i < base->credential_count; i++) {
+        const struct credential *had = &base->credentials[i];
+        identity->credentials[identity->credential_count++] = (struct credential){
+            had->scheme, g_strdup(had->user), g_strdup(had->digest), had->listed};
+    }
+    add_credential(identity, added);
+    if (identity->credential_count > IDENTITY_CREDENTIALS_MAX)
+        g_clear_pointer(&identity, identity_unref);
+    return identity;
+}
+
 struct identity *identity_with(const struct identity *base, struct span user_and_password,
                                enum standing standing)
 {
@@ -65,20 +82,21 @@ struct identity *identity_with(const struct identity *base, struct span user_and
         name.size = (size_t)(colon - name.data);
     if (name.size > USER_BYTES_MAX || !identity_text_is_printable(name))
         return NULL;
-
-    struct identity *identity = allocate(base->address, base->credential_count + 1);
-    identity->admin = base->admin || standing == STANDING_ADMIN;
-    for (size_t i = 0; i < base->credential_count; i++) {
-        const struct credential *had = &base->credentials[i];
-        identity->credentials[identity->credential_count++] =
-            (struct credential){g_strdup(had->user), g_strdup(had->digest), had->listed};
-    }
     char *user = g_strndup(name.data, name.size);
-    add_credential(identity, (struct credential){user, digest_id(user, user_and_password),
-                                                 standing != STANDING_UNLISTED});
-    if (identity->credential_count > IDENTITY_CREDENTIALS_MAX)
-        g_clear_pointer(&identity, identity_unref);
-    return identity;
+    struct credential added = {"digest", user, digest_id(user, user_and_password),
+                               standing != STANDING_UNLISTED};
+    return extend(base, added, standing == STANDING_ADMIN);
+}
+
+struct identity *identity_with_principal(const struct identity *base, const char *scheme,
+                                         const char *name, bool admin)
+{
+    size_t size = strlen(name);
+    if (!size || size > PRINCIPAL_BYTES_MAX ||
+        !identity_text_is_printable((struct span){name, size}))
+        return NULL;
+    struct credential added = {scheme, g_strdup(name), principal_encode(scheme, name), false};
+    return extend(base, added, admin);
 }
 
 struct identity *identity_ref(struct identity *identity)
@@ -125,6 +143,15 @@ void identity_encode(GString *out, const struct identity *identity)
     }
 }
 
+static const char *scheme_of(const char *digest)
+{
+    g_autofree char *copy = g_strdup(digest);
+    const char *scheme, *name;
+    if (!principal_decode(copy, &scheme, &name))
+        return "digest";
+    return strcmp(scheme, "sasl") == 0 ? "sasl" : "x509";
+}
+
 struct identity *identity_decode(struct wire_reader *in)
 {
     if (!wire_get_u8(in))
@@ -142,6 +169,7 @@ struct identity *identity_decode(struct wire_reader *in)
         credential->listed = wire_get_u8(in);
         if (!credential->user || !credential->digest)
             in->failed = true;
+        credential->scheme = in->failed ? "digest" : scheme_of(credential->digest);
     }
     return identity;
 }

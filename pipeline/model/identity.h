@@ -9,9 +9,12 @@ struct ip_address {
 };
 
 struct credential {
+    const char *scheme; /* Static: "digest", "sasl" or "x509". */
     char *user;
-    char *digest; /* ZooKeeper's "user:" + base64(SHA-1("user:password")). Never to be logged. */
-    bool listed;  /* The users file vouches for the name. */
+    /* ZooKeeper's "user:" + base64(SHA-1("user:password")), which is never to be logged. For the
+     * other schemes, what principal_encode() gives. */
+    char *digest;
+    bool listed; /* The users file has this name and password. */
 };
 
 struct identity {
@@ -22,6 +25,8 @@ struct identity {
     struct credential credentials[];
 };
 
+enum { PRINCIPAL_BYTES_MAX = 1024 };
+
 enum standing { STANDING_UNLISTED, STANDING_LISTED, STANDING_ADMIN };
 
 /* Someone known only by address. */
@@ -31,6 +36,11 @@ struct identity *identity_new(struct ip_address address);
  * UTF-8 of at most USER_BYTES_MAX, or `base` has IDENTITY_CREDENTIALS_MAX others. */
 struct identity *identity_with(const struct identity *base, struct span user_and_password,
                                enum standing standing);
+
+/* The same with a name that SASL or a certificate has proved. `scheme` is "sasl" or "x509", and
+ * static. The name may have PRINCIPAL_BYTES_MAX. */
+struct identity *identity_with_principal(const struct identity *base, const char *scheme,
+                                         const char *name, bool admin);
 
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity);

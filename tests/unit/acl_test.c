@@ -133,6 +133,54 @@ static void test_masking_hides_only_the_hashes(void)
     acl_unref(acl);
 }
 
+static void test_a_principal_is_stored_as_a_digest_and_read_as_itself(void)
+{
+    const char *name = "CN=a:b\\,c%41\n\u00e9,O=x";
+    struct acl *made = acl_new(&(struct acl_entry){"x509", name, PERMISSION_READ}, 1);
+    CHECK_TEXT(made->text, "digest:CN=a%3Ab%5C,c%2541%0A%C3%A9,O=x:{scheme=x509}:r");
+    struct acl *shown = acl_mask_digests(made);
+    CHECK_TEXT(shown->entries[0].scheme, "x509");
+    CHECK_TEXT(shown->entries[0].id, name);
+    acl_unref(shown);
+    acl_unref(made);
+}
+
+static void test_a_principal_matches_in_its_own_scheme_also_across_the_link(void)
+{
+    struct identity *nobody = identity_of((struct person){0});
+    struct identity *ann = identity_with_principal(nobody, "sasl", "ann@A.ORG", false);
+    g_autoptr(GString) sent = g_string_new(NULL);
+    identity_encode(sent, ann);
+    struct wire_reader in = wire_reader_of(sent->str, sent->len);
+    struct identity *received = identity_decode(&in);
+    struct acl_entry entries[] = {{"sasl", "ann@A.ORG", PERMISSION_READ},
+                                  {"x509", "ann@A.ORG", PERMISSION_WRITE},
+                                  {"user", "ann@A.ORG", PERMISSION_WRITE},
+                                  {"sasl", "ann", PERMISSION_WRITE},
+                                  {"auth", "", PERMISSION_ADMIN}};
+    struct acl *given = acl_new(entries, G_N_ELEMENTS(entries));
+    struct acl *acl = acl_resolve(given, received);
+    CHECK(acl_allows(acl, received, PERMISSION_READ));
+    CHECK(!acl_allows(acl, received, PERMISSION_WRITE));
+    CHECK_TEXT(acl->entries[4].scheme, "sasl");
+    CHECK_TEXT(ALLOWED(acl->text, .credential = "ann@A.ORG:{scheme=sasl}"), "");
+    acl_unref(acl);
+    acl_unref(given);
+    identity_unref(received);
+    identity_unref(ann);
+    identity_unref(nobody);
+}
+
+static void test_only_an_import_may_bring_an_unknown_scheme(void)
+{
+    struct acl_entry entry = {"key", "7", PERMISSION_ALL};
+    CHECK_TEXT(text_of(acl_new(&entry, 1)), NULL);
+    struct acl *acl = acl_new_of_any_scheme(&entry, 1);
+    CHECK_TEXT(acl->entries[0].scheme, "key");
+    CHECK_TEXT(ALLOWED(acl->text, .credential = "7:x"), "");
+    acl_unref(acl);
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -144,6 +192,9 @@ int main(void)
         TEST(test_duplicates_are_dropped),
         TEST(test_auth_stands_for_each_of_the_callers_credentials),
         TEST(test_masking_hides_only_the_hashes),
+        TEST(test_a_principal_is_stored_as_a_digest_and_read_as_itself),
+        TEST(test_a_principal_matches_in_its_own_scheme_also_across_the_link),
+        TEST(test_only_an_import_may_bring_an_unknown_scheme),
     };
     return RUN_TESTS(tests, NULL, NULL);
 }
