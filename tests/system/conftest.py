@@ -4,13 +4,17 @@ import re
 import resource
 import secrets
 import shutil
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
 from support.gateway import Gateway
+from support.pgbouncer import PgBouncer
 from support.postgres import Postgres, create_template
 from support.proxy import Proxy
+from support.released import released_binary
+from support.replication import Pair
+from support.wall_clock import WallClock
 
 _open_gateways = []
 
@@ -50,6 +54,31 @@ def own_postgres(postgres_template):
     cluster = Postgres.from_template(postgres_template)
     yield cluster
     cluster.remove()
+
+
+@pytest.fixture
+def pair(postgres_template):
+    """A primary with a synchronous standby. Ask for it before `start_gateway`, to outlast those."""
+    with closing(Pair(postgres_template)) as servers:
+        yield servers
+
+
+@pytest.fixture
+def start_pooler():
+    """Takes `PgBouncer`'s arguments."""
+    with ExitStack() as stack:
+        yield lambda *args, **settings: stack.enter_context(closing(PgBouncer(*args, **settings)))
+
+
+@pytest.fixture
+def wall_clock(tmp_path):
+    return WallClock(tmp_path / "wall-clock")
+
+
+@pytest.fixture(scope="session")
+def released():
+    """The last release's binary."""
+    return released_binary()
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from support.ports import HOST, free_port
 from support.postgres import Database
 from support.processes import spawn
 from support.waiting import PATIENCE_S, eventually
+from support.wall_clock import WallClock
 
 # A successor waits this long after a kill. The default would only make the tests slower.
 LEASE_MS = 1000
@@ -22,7 +23,8 @@ _BUG_REPORT = re.compile(r"\w+Sanitizer|: runtime error: |assertion .*failed|sho
 
 def environment(extra: Optional[Mapping[str, str]] = None) -> dict[str, str]:
     """Ours, without whatever would configure pgkeeper or libpq."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    kept = {name: value for name, value in os.environ.items()
+            if not name.startswith("PG") or name == "PGKEEPER_POSTGRES_BIN"}
     return {**kept, **(extra or {})}
 
 
@@ -40,25 +42,28 @@ class Gateway:
 
     Without a `database`, `flags` must say where the tree is. `conninfo` replaces the database's
     own, to go through a proxy. `tls` is how clients trust a gateway that has `--tls-cert`.
-    `wrapper` is a command that executes the gateway, such as prlimit.
+    `wrapper` is a command that executes the gateway, such as prlimit. `clock` replaces its wall
+    clock. `binary` may be changed between runs too.
     """
 
     def __init__(self, log_file: Path, flags: Sequence[Any], database: Optional[Database], *,
                  conninfo: Optional[str] = None, env: Optional[Mapping[str, str]] = None,
                  tls: Optional[ssl.SSLContext] = None, auth: Optional[tuple[str, str]] = None,
                  user: Optional[str] = None, wrapper: Sequence[str] = (),
-                 binary: Path = BINARY) -> None:
+                 binary: Path = BINARY, clock: Optional[WallClock] = None) -> None:
         self.port, self.zk_port, self.peer_port = free_port(), free_port(), free_port()
         self.url = f"{'https' if tls else 'http'}://{HOST}:{self.port}"
         self.zk_address = f"{HOST}:{self.zk_port}"
         self.flags = [str(flag) for flag in flags]
         self.env = dict(env or {})
         self.log_file = log_file
+        self.binary = binary
         self._database = database
         self._conninfo = conninfo
         self._tls = tls
         self._user = user
-        self._command = [*wrapper, str(binary), "serve"]
+        self._wrapper = wrapper
+        self._clock = clock
         self._process: Optional[subprocess.Popen[bytes]] = None
         self._clients: list[Client] = []
         self.api = self.client(auth=auth)
@@ -90,8 +95,9 @@ class Gateway:
 
     def start(self, wait: bool = True) -> None:
         assert not self._process, "the gateway is started already"
-        self._process = spawn([*self._command, *self._default_flags(), *self.flags],
-                              self.log_file, self._user, environment(self.env))
+        command = [*self._wrapper, *(self._clock.wrapper if self._clock else []), str(self.binary),
+                   "serve", *self._default_flags(), *self.flags]
+        self._process = spawn(command, self.log_file, self._user, environment(self.env))
         if wait:
             self.wait_ready()
 
@@ -119,6 +125,8 @@ class Gateway:
     def wait_for_exit(self) -> int:
         assert self._process, "the gateway is not started"
         status = self._process.wait(PATIENCE_S)
+        if self._clock:
+            self._clock.clear_up_after(self._process.pid)
         self._process = None
         return status
 

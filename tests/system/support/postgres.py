@@ -23,6 +23,8 @@ Rows = list[tuple[Any, ...]]
 
 def postgres_program(name: str) -> Path:
     """Debian keeps the server's programs off PATH, in a folder for each version."""
+    if chosen := os.environ.get("PGKEEPER_POSTGRES_BIN"):
+        return Path(chosen, name)
     installed = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
     newest = max(installed, key=lambda path: float(path.parts[-3]), default=None)
     return newest or Path(shutil.which(name) or name)
@@ -72,11 +74,30 @@ class Postgres:
     def new_standby(self) -> "Postgres":
         """A running replica that streams from this cluster under the name `standby`."""
         standby = Postgres()
-        run_as_owner(postgres_program("pg_basebackup"), "-D", standby.data, "--no-sync",
-                     "--checkpoint=fast", "--write-recovery-conf",
-                     "-d", f"{self.superuser} application_name=standby")
-        standby.start()
+        standby.copy_from(self)
+        standby.follow(self)
         return standby
+
+    def copy_from(self, primary: "Postgres") -> None:
+        """Replaces the data of this cluster, which is stopped."""
+        shutil.rmtree(self.data, ignore_errors=True)
+        run_as_owner(postgres_program("pg_basebackup"), "-D", self.data, "--no-sync",
+                     "--checkpoint=fast", "--no-manifest", "-d", primary.superuser)
+
+    def follow(self, primary: "Postgres") -> None:
+        """Starts as its replica. This cluster must have no WAL that the other lacks."""
+        with (self.data / "postgresql.auto.conf").open("a") as settings:
+            settings.write(f"primary_conninfo = '{primary.superuser} application_name=standby'\n")
+        run_as_owner("touch", self.data / "standby.signal")
+        self.start()
+
+    def promote(self) -> None:
+        self.sql("SELECT pg_promote(wait => false)")
+        eventually(lambda: self.sql("SELECT pg_is_in_recovery()") == [(False,)], "the promotion")
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
 
     def start(self) -> None:
         self._process = process = spawn(
@@ -169,11 +190,11 @@ class Database:
 
     def sql(self, statement: str, *parameters: Any) -> Rows:
         """Runs as the tree's role, whose search path begins with the tree's schema."""
-        return query(self.conninfo(), statement, *parameters)
+        return query(self._own_conninfo(), statement, *parameters)
 
     def connect(self) -> Any:
         """A psycopg2 connection, for holding a transaction open."""
-        return psycopg2.connect(self.conninfo())
+        return psycopg2.connect(self._own_conninfo())
 
     @contextmanager
     def holding(self, statement: str) -> Iterator[None]:
@@ -187,3 +208,6 @@ class Database:
         eventually(lambda: self.sql(
             "SELECT FROM pg_stat_activity WHERE usename = user AND wait_event_type = 'Lock' "
             "AND application_name LIKE %s", f"pgkeeper % {job}"), f"the {job} to be blocked")
+
+    def _own_conninfo(self) -> str:
+        return self.conninfo()
