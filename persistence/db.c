@@ -232,9 +232,11 @@ static bool await_success(struct db *db, GError **error)
     return rows != NULL;
 }
 
+/* A cancelled wait has the code of any warning, and its text may be translated. */
 static void note_warning(void *db, const PGresult *notice)
 {
-    ((struct db *)db)->wait_cancelled |= has_state(notice, "57014");
+    const char *source = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+    ((struct db *)db)->wait_cancelled |= g_strcmp0(source, "SyncRepWaitForLSN") == 0;
 }
 
 static bool is_interrupted(const struct db *db, GError **error)

@@ -1,0 +1,1 @@
+"""PostgreSQL as sites run it: standbys, poolers, several hosts, and its own words."""
