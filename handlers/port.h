@@ -2,11 +2,23 @@
  * on `fd` for at most `wait_ms`, lets commits finish, calls `run`, and ticks the pipeline. */
 #pragma once
 
-#include <stdbool.h>
+#include "handlers/users.h"
+#include "pipeline/pipeline.h"
+
+/* Accepted on the HTTP port beyond the limits, only to be told of them. */
+enum { HTTP_SURPLUS_CONNECTIONS_MAX = 128 };
 
 struct connection_limits {
     unsigned on_port;
     unsigned in_all; /* What the limit on open files leaves to the ports together. */
+};
+
+/* What both ports are started with. What it points to must outlive them. */
+struct port_options {
+    struct pipeline *pipeline;
+    struct connection_limits limits;
+    struct users *users;            /* NULL turns authentication off. */
+    const char *tls_cert, *tls_key; /* PEM text, or both NULL. */
 };
 
 struct port {

@@ -259,7 +259,7 @@ unsigned users_generation(const struct users *users)
     return users->generation;
 }
 
-static enum verdict welcome(const struct line *line)
+static enum verdict verdict_of(const struct line *line)
 {
     return line->admin ? VERDICT_ADMIN : VERDICT_LISTED;
 }
@@ -276,7 +276,7 @@ static enum verdict verify_slowly(struct users *users, struct line *line, struct
     if (same_digest(&hash, &line->hash)) {
         line->knows_right = true;
         line->right = *quick;
-        return welcome(line);
+        return verdict_of(line);
     }
     line->knows_wrong = true;
     line->wrong = *quick;
@@ -291,7 +291,7 @@ static enum verdict verify_password(struct users *users, GArray *lines, struct s
     for (guint i = 0; i < lines->len; i++) {
         const struct line *line = &g_array_index(lines, struct line, i);
         if (line->knows_right && same_digest(&line->right, &quick))
-            return welcome(line);
+            return verdict_of(line);
     }
     enum verdict verdict = VERDICT_REFUSED;
     for (guint i = 0; i < lines->len; i++) {

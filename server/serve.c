@@ -71,16 +71,13 @@ static void start_core(struct parts *parts, const struct config *config,
 static bool start_ports(struct parts *parts, const struct config *config,
                         struct listeners *listeners, GError **error)
 {
-    struct connection_limits limits = raise_file_limit(config);
-    struct port *http =
-        http_port_start(parts->pipeline,
-                        &(struct http_options){.listener = g_steal_fd(&listeners->http),
-                                               .loopback = address_is_loopback(&config->listen),
-                                               .limits = limits,
-                                               .users = parts->users,
-                                               .tls_cert = config->tls_cert,
-                                               .tls_key = config->tls_key},
-                        error);
+    struct port_options options = {.pipeline = parts->pipeline,
+                                   .limits = raise_file_limit(config),
+                                   .users = parts->users,
+                                   .tls_cert = config->tls_cert,
+                                   .tls_key = config->tls_key};
+    struct port *http = http_port_start(&options, g_steal_fd(&listeners->http),
+                                        address_is_loopback(&config->listen), error);
     if (!http)
         return false;
     parts->ports[parts->port_count++] = http;
@@ -88,9 +85,7 @@ static bool start_ports(struct parts *parts, const struct config *config,
     g_message("listening on %s://%s", http_scheme(config), http_address);
 
     if (config->zk_listen.host) {
-        parts->ports[parts->port_count++] =
-            zk_port_start(parts->pipeline,
-                          &(struct zk_options){g_steal_fd(&listeners->zk), limits, parts->users});
+        parts->ports[parts->port_count++] = zk_port_start(&options, g_steal_fd(&listeners->zk));
         g_autofree char *zk_address = address_format(&config->zk_listen);
         g_message("ZooKeeper clients: %s", zk_address);
     }

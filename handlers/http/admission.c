@@ -1,6 +1,5 @@
 #include "handlers/http/admission.h"
 
-#include "handlers/http/connection.h"
 #include "handlers/http/input/url.h"
 #include "handlers/http/routes.h"
 
@@ -39,10 +38,10 @@ static bool is_own_origin(struct span origin, struct span host, bool tls)
  * pointing that name at this machine. */
 static bool admit_web_page(struct exchange *exchange)
 {
-    const struct http_options *options = &exchange->listener->options;
+    const struct port_options *options = &exchange->listener->options;
     struct span host = exchange->headers.values[HEADER_HOST];
     struct span origin = exchange->headers.values[HEADER_ORIGIN];
-    if (host.size && options->loopback && !options->users && !is_loopback_name(host))
+    if (host.size && exchange->listener->loopback && !options->users && !is_loopback_name(host))
         return problem_set(&exchange->problem, STATUS_NO_AUTH,
                            "the Host \"%.*s\" is foreign: without authentication, a server on "
                            "loopback answers only to localhost and loopback addresses",
@@ -61,7 +60,7 @@ static bool route_has(const struct exchange *exchange, enum route_flag flag)
 
 static bool admit_connection(struct exchange *exchange)
 {
-    if (!connection_of(exchange)->surplus)
+    if (!exchange->connection->surplus)
         return true;
     exchange->closes_connection = true;
     const struct connection_limits *limits = &exchange->listener->options.limits;
@@ -70,25 +69,6 @@ static bool admit_connection(struct exchange *exchange)
                        "too many connections; the limit is %u (--max-connections), and open files "
                        "allow %u on all ports",
                        limits->on_port, limits->in_all);
-}
-
-static bool admit_caller(struct exchange *exchange)
-{
-    struct caller *caller = &connection_of(exchange)->caller;
-    struct identity *identity =
-        caller_identify(caller, exchange->listener->options.users,
-                        exchange->headers.values[HEADER_AUTHORIZATION], &exchange->problem);
-    exchange->identity = identity ? identity : caller->anonymous;
-    return identity != NULL;
-}
-
-bool admit_caller_again(struct exchange *exchange, const struct identity *before)
-{
-    if (!admit_caller(exchange))
-        return false;
-    return !before->admin || exchange->identity->admin ||
-           problem_set(&exchange->problem, STATUS_UNAVAILABLE,
-                       "the caller's role has changed meanwhile, so ask again");
 }
 
 static bool read_session(struct exchange *exchange)
@@ -173,14 +153,14 @@ static bool read_path(struct exchange *exchange, struct span rest)
 
 bool admit_request(struct exchange *exchange)
 {
-    const GString *target = connection_of(exchange)->target;
+    const GString *target = exchange->connection->target;
     struct url url = url_split((struct span){target->str, target->len});
     struct span rest = {0};
     exchange->route = routes_find(exchange->method, url.path, &rest);
     return admit_connection(exchange) && admit_web_page(exchange) &&
-           (route_has(exchange, ROUTE_OPEN) || admit_caller(exchange)) && read_session(exchange) &&
-           admit_route(exchange, url.path) && read_options(exchange, url.query) &&
-           read_path(exchange, rest) &&
+           (route_has(exchange, ROUTE_OPEN) || exchange_identify(exchange)) &&
+           read_session(exchange) && admit_route(exchange, url.path) &&
+           read_options(exchange, url.query) && read_path(exchange, rest) &&
            admit_body(exchange, (size_t)exchange->headers.content_length);
 }
 

@@ -6,9 +6,6 @@
 /* From the headers and the URL, fills in the route, identity, session, options and path. */
 bool admit_request(struct exchange *exchange);
 
-/* Whether a caller admitted as `before` has lost nothing by a change to the users file since. */
-bool admit_caller_again(struct exchange *exchange, const struct identity *before);
-
 /* Whether the route takes a body of this size, and there is room for it. */
 bool admit_body(struct exchange *exchange, size_t size);
 

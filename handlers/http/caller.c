@@ -24,8 +24,8 @@ void caller_clear(struct caller *caller)
     identity_unref(caller->anonymous);
 }
 
-static bool judge(struct users *users, struct span credentials, enum standing *standing,
-                  struct problem *problem)
+static bool verify(struct users *users, struct span credentials, enum standing *standing,
+                   struct problem *problem)
 {
     enum verdict verdict = users_verify(users, credentials);
     *standing = verdict == VERDICT_ADMIN ? STANDING_ADMIN : STANDING_LISTED;
@@ -48,7 +48,7 @@ static struct identity *read_basic(const struct caller *caller, struct users *us
     }
     struct span credentials = {decoded, size};
     enum standing standing = STANDING_UNLISTED;
-    if (users && !judge(users, credentials, &standing, problem))
+    if (users && !verify(users, credentials, &standing, problem))
         return NULL;
     struct identity *identity = identity_with(caller->anonymous, credentials, standing);
     if (!identity)

@@ -1,10 +1,11 @@
-/* A client's connection, and libmicrohttpd's callbacks about it. */
+/* What is kept of a client's connection from one request to the next. */
 #pragma once
 
-#include "handlers/http/exchange.h"
+#include "handlers/http/caller.h"
+#include "handlers/http/listener.h"
 
 struct connection {
-    struct spot spot;
+    struct waiter waiter;
     struct listener *listener;
     struct client *client;
     bool surplus; /* It came when the limit on connections was reached. */
@@ -12,24 +13,13 @@ struct connection {
     struct caller caller;
     /* The buffers outlast an exchange, so that most allocate nothing. */
     GString *target, *body, *reply;
-    struct exchange exchange;
 };
 
-static inline struct connection *connection_of(struct exchange *exchange)
-{
-    return CONTAINER_OF(exchange, struct connection, exchange);
-}
+/* The connection must be all zero. */
+void connection_init(struct connection *connection, struct listener *listener,
+                     struct MHD_Connection *handle);
+void connection_clear(struct connection *connection);
 
-/* `listener` is a struct listener. */
-void connection_on_change(void *listener, struct MHD_Connection *handle, void **socket_context,
-                          enum MHD_ConnectionNotificationCode change);
-
-/* These three come in this order for each request, the second one many times. */
-void *connection_on_target(void *unused, const char *target, struct MHD_Connection *handle);
-enum MHD_Result connection_on_request(void *unused, struct MHD_Connection *handle, const char *url,
-                                      const char *method, const char *version, const char *upload,
-                                      size_t *upload_size, void **request_context);
-void connection_on_completed(void *unused, struct MHD_Connection *handle, void **request_context,
-                             enum MHD_RequestTerminationCode reason);
-
-void connection_hung_up(struct spot *spot);
+/* Each empties its buffer. */
+void connection_drop_body(struct connection *connection);
+void connection_drop_reply(struct connection *connection);

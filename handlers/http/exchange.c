@@ -1,14 +1,10 @@
-#include "handlers/http/admission.h"
-#include "handlers/http/connection.h"
-#include "handlers/http/output/reply.h"
-#include "handlers/http/routes.h"
-#include "handlers/http/routes/stream.h"
+#include "handlers/http/exchange.h"
 
-void exchange_init(struct exchange *exchange, const char *method)
+void exchange_init(struct exchange *exchange, struct connection *connection, const char *method)
 {
-    struct connection *connection = connection_of(exchange);
     *exchange = (struct exchange){
         .phase = PHASE_RECEIVING,
+        .connection = connection,
         .listener = connection->listener,
         .method = method,
         .identity = connection->caller.anonymous,
@@ -23,8 +19,6 @@ void exchange_clear(struct exchange *exchange)
         request->context = NULL;
         pipeline_abandon(exchange->listener->pipeline, request);
     }
-    reply_discard(exchange);
-    g_clear_pointer(&exchange->stream, stream_free);
     problem_clear(&exchange->problem);
     options_clear(&exchange->options);
     g_free(exchange->path);
@@ -33,7 +27,7 @@ void exchange_clear(struct exchange *exchange)
 
 struct span exchange_body(struct exchange *exchange)
 {
-    const GString *body = connection_of(exchange)->body;
+    const GString *body = exchange->connection->body;
     return (struct span){body->str, body->len};
 }
 
@@ -44,10 +38,30 @@ struct request *exchange_new_request(struct exchange *exchange, enum op_type typ
     return request;
 }
 
+bool exchange_identify(struct exchange *exchange)
+{
+    struct caller *caller = &exchange->connection->caller;
+    struct identity *identity =
+        caller_identify(caller, exchange->listener->options.users,
+                        exchange->headers.values[HEADER_AUTHORIZATION], &exchange->problem);
+    exchange->identity = identity ? identity : caller->anonymous;
+    return identity != NULL;
+}
+
+/* Whether a caller known as `before` has lost nothing by a change to the users file since. */
+static bool identify_again(struct exchange *exchange, const struct identity *before)
+{
+    if (!exchange_identify(exchange))
+        return false;
+    return !before->admin || exchange->identity->admin ||
+           problem_set(&exchange->problem, STATUS_UNAVAILABLE,
+                       "the caller's role has changed meanwhile, so ask again");
+}
+
 /* A watch can wait for minutes, and must tell nothing to a user who was removed meanwhile. */
 static bool may_hear(struct exchange *exchange, const struct request *request)
 {
-    return !request_is(request, OP_WATCH) || admit_caller_again(exchange, request->identity);
+    return !request_is(request, OP_WATCH) || identify_again(exchange, request->identity);
 }
 
 static void request_done(struct request *request)
@@ -62,14 +76,14 @@ static void request_done(struct request *request)
             problem_take(&exchange->problem, request);
         else if (exchange->render && may_hear(exchange, request))
             exchange->render(exchange, request);
-        parking_wake(&exchange->listener->parking, &connection_of(exchange)->spot);
+        parking_wake(&exchange->listener->parking, &exchange->connection->waiter);
     }
     request_free(request);
 }
 
 void exchange_submit(struct exchange *exchange, struct request *request, render_fn *render)
 {
-    struct client *client = connection_of(exchange)->client;
+    struct client *client = exchange->connection->client;
     request->client = client_ref(client);
     request->identity = identity_ref(exchange->identity);
     if (!exchange->session_checked)
@@ -84,36 +98,4 @@ void exchange_submit(struct exchange *exchange, struct request *request, render_
     exchange->request = request;
     exchange->render = render;
     pipeline_submit(exchange->listener->pipeline, request);
-}
-
-/* Where no request of the route's own will carry the session, a ping checks and renews it. */
-static bool needs_ping(const struct exchange *exchange)
-{
-    if (exchange->session_checked)
-        return false;
-    if (exchange->problem.status != STATUS_OK)
-        return exchange->session.id != 0;
-    unsigned flags = exchange->route->flags;
-    return flags & ROUTE_AFTER_BARRIER || (flags & ROUTE_AFTER_SESSION && exchange->session.id);
-}
-
-static void refuse(struct exchange *exchange)
-{
-    const struct route *route = exchange->route;
-    if (route && !exchange->render && route->counted_as != OP_PING)
-        pipeline_count_refusal(exchange->listener->pipeline, route->counted_as,
-                               exchange->problem.status);
-    reply_problem(exchange);
-}
-
-void exchange_advance(struct exchange *exchange)
-{
-    while (!exchange->request && !exchange->response) {
-        if (needs_ping(exchange))
-            exchange_submit(exchange, request_new(OP_PING), NULL);
-        else if (exchange->problem.status == STATUS_OK)
-            exchange->route->serve(exchange);
-        else if (!stream_takes_problem(exchange))
-            refuse(exchange);
-    }
 }

@@ -1,14 +1,13 @@
 /* One request and its reply.
  *
- * admission.c reads the head, connection.c gathers the body, and then the route's `serve` does one
+ * admission.c reads the head, dispatch.c gathers the body, and then the route's `serve` does one
  * of three things: it submits a request whose `render` will reply, it replies, or it sets the
  * problem. */
 #pragma once
 
-#include "handlers/http/caller.h"
+#include "handlers/http/connection.h"
 #include "handlers/http/input/headers.h"
 #include "handlers/http/input/options.h"
-#include "handlers/http/listener.h"
 #include "handlers/http/token.h"
 
 struct exchange;
@@ -20,6 +19,7 @@ enum phase { PHASE_NONE, PHASE_RECEIVING, PHASE_ANSWERING };
 
 struct exchange {
     enum phase phase;
+    struct connection *connection;
     struct listener *listener;
     const char *method;
     struct headers headers;
@@ -45,13 +45,14 @@ struct exchange {
     size_t reply_bytes; /* Its share of the listener's `buffered_bytes`. */
 };
 
-void exchange_init(struct exchange *exchange, const char *method);
+void exchange_init(struct exchange *exchange, struct connection *connection, const char *method);
 
-/* A request still in the pipeline is left to end by itself. */
+/* A request still in the pipeline is left to end by itself. The response and the stream must be
+ * gone. */
 void exchange_clear(struct exchange *exchange);
 
-/* Takes the exchange on until it has a response or a request in the pipeline. */
-void exchange_advance(struct exchange *exchange);
+/* Sets the identity from the request's credentials, or else the problem. */
+bool exchange_identify(struct exchange *exchange);
 
 /* A NUL follows it. */
 struct span exchange_body(struct exchange *exchange);

@@ -1,5 +1,7 @@
 /* Runs libmicrohttpd from the server's loop. */
-#include "handlers/http/connection.h"
+#include "handlers/http/http_port.h"
+
+#include "handlers/http/dispatch.h"
 
 #include <unistd.h>
 
@@ -49,7 +51,7 @@ static void http_run(struct port *port, bool readable)
 {
     struct listener *listener = listener_of(port);
     int64_t now_ms = clock_steady_ms();
-    parking_tick(&listener->parking, now_ms, connection_hung_up);
+    parking_tick(&listener->parking, now_ms, dispatch_on_hangup);
     if (!readable && http_wait_ms(port) < 0 && now_ms - listener->last_run_ms < RUN_EVERY_MS)
         return;
     listener->last_run_ms = now_ms;
@@ -101,9 +103,9 @@ static enum MHD_Result has_file_to_spare(void *context, const struct sockaddr *p
     return pipeline_client_count(listener->pipeline) < most ? MHD_YES : MHD_NO;
 }
 
-static struct MHD_Daemon *start_daemon(struct listener *listener)
+static struct MHD_Daemon *start_daemon(struct listener *listener, int socket)
 {
-    const struct http_options *options = &listener->options;
+    const struct port_options *options = &listener->options;
     struct MHD_OptionItem tls[] = {
         {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)options->tls_cert},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key},
@@ -117,29 +119,30 @@ static struct MHD_Daemon *start_daemon(struct listener *listener)
         tls[0].option = MHD_OPTION_END;
     /* clang-format off */
     return MHD_start_daemon(
-        flags, 0, has_file_to_spare, listener, connection_on_request, NULL,
-        MHD_OPTION_LISTEN_SOCKET, options->listener,
+        flags, 0, has_file_to_spare, listener, dispatch_on_request, NULL,
+        MHD_OPTION_LISTEN_SOCKET, socket,
         MHD_OPTION_CONNECTION_LIMIT, options->limits.on_port + HTTP_SURPLUS_CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES,
-        MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, listener,
-        MHD_OPTION_URI_LOG_CALLBACK, connection_on_target, NULL,
-        MHD_OPTION_NOTIFY_COMPLETED, connection_on_completed, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, dispatch_on_change, listener,
+        MHD_OPTION_URI_LOG_CALLBACK, dispatch_on_target, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, dispatch_on_completed, NULL,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_ARRAY, tls,
         MHD_OPTION_END);
     /* clang-format on */
 }
 
-struct port *http_port_start(struct pipeline *pipeline, const struct http_options *options,
+struct port *http_port_start(const struct port_options *options, int socket, bool loopback,
                              GError **error)
 {
     g_autofree struct listener *listener = g_new0(struct listener, 1);
-    listener->pipeline = pipeline;
+    listener->pipeline = options->pipeline;
+    listener->loopback = loopback;
     listener->options = *options;
     if (!parking_init(&listener->parking, error))
         return NULL;
-    listener->daemon = start_daemon(listener);
+    listener->daemon = start_daemon(listener, socket);
     if (!listener->daemon) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "libmicrohttpd did not start");
         parking_clear(&listener->parking);

@@ -1,8 +1,8 @@
 /* What the connections of the HTTP port share. */
 #pragma once
 
-#include "handlers/http/http_port.h"
 #include "handlers/http/parking.h"
+#include "handlers/port.h"
 
 enum {
     /* Bodies being received and replies being sent, of all connections together. */
@@ -16,7 +16,8 @@ enum {
 struct listener {
     struct port port;
     struct pipeline *pipeline;
-    struct http_options options;
+    struct port_options options;
+    bool loopback; /* It is bound to a loopback address. */
     struct MHD_Daemon *daemon;
     struct parking parking;
     int64_t last_run_ms;

@@ -36,60 +36,61 @@ void parking_clear(struct parking *parking)
     close(parking->hangups);
 }
 
-static int socket_of(const struct spot *spot)
+static int socket_of(const struct waiter *waiter)
 {
-    return MHD_get_connection_info(spot->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    return MHD_get_connection_info(waiter->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
 }
 
 /* The socket stays in the set until it closes, so a stream's every wait does not pay for this.
  * Should a call fail, a client that left is noticed when its wait ends. */
-static void watch_for_hangup(struct parking *parking, struct spot *spot)
+static void watch_for_hangup(struct parking *parking, struct waiter *waiter)
 {
-    int fd = socket_of(spot);
+    int fd = socket_of(waiter);
     unsigned timeout_ms = UNACKNOWLEDGED_MS_MAX;
     setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
-    struct epoll_event event = {.events = EPOLLRDHUP, .data.ptr = spot};
-    spot->watched = epoll_ctl(parking->hangups, EPOLL_CTL_ADD, fd, &event) == 0;
+    struct epoll_event event = {.events = EPOLLRDHUP, .data.ptr = waiter};
+    waiter->watched = epoll_ctl(parking->hangups, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-static void stop_polling(struct parking *parking, struct spot *spot)
+static void stop_polling(struct parking *parking, struct waiter *waiter)
 {
-    if (spot->state == SPOT_POLLED) {
-        spot->state = SPOT_EMPTY;
+    if (waiter->state == WAITER_POLLED) {
+        waiter->state = WAITER_RUNNING;
         parking->polled--;
     }
 }
 
-static void leave_line(struct parking *parking, struct spot *spot)
+static void leave_line(struct parking *parking, struct waiter *waiter)
 {
-    if (g_steal_pointer(&spot->place.data))
-        g_queue_unlink(&parking->line, &spot->place);
+    if (g_steal_pointer(&waiter->in_line.data))
+        g_queue_unlink(&parking->line, &waiter->in_line);
 }
 
-void parking_wait_briefly(struct parking *parking, struct spot *spot)
+void parking_wait_briefly(struct parking *parking, struct waiter *waiter)
 {
-    if (!spot->place.data) {
-        spot->place.data = spot;
-        g_queue_push_tail_link(&parking->line, &spot->place);
+    if (!waiter->in_line.data) {
+        waiter->in_line.data = waiter;
+        g_queue_push_tail_link(&parking->line, &waiter->in_line);
     }
-    if (spot->state == SPOT_EMPTY && parking->polled < POLLED_MAX) {
-        spot->state = SPOT_POLLED;
-        spot->polled_since_ms = parking->now_ms;
+    if (waiter->state == WAITER_RUNNING && parking->polled < POLLED_MAX) {
+        waiter->state = WAITER_POLLED;
+        waiter->polled_since_ms = parking->now_ms;
         parking->polled++;
     }
-    if (spot->state != SPOT_POLLED || parking->now_ms - spot->polled_since_ms > POLLED_MS_MAX)
-        parking_suspend(parking, spot);
+    if (waiter->state != WAITER_POLLED || parking->now_ms - waiter->polled_since_ms > POLLED_MS_MAX)
+        parking_suspend(parking, waiter);
 }
 
-void parking_suspend(struct parking *parking, struct spot *spot)
+void parking_suspend(struct parking *parking, struct waiter *waiter)
 {
-    stop_polling(parking, spot);
-    g_assert(spot->state == SPOT_EMPTY);
-    spot->state = SPOT_SUSPENDED;
+    stop_polling(parking, waiter);
+    g_assert(waiter->state == WAITER_RUNNING);
+    waiter->state = WAITER_SUSPENDED;
     parking->suspended++;
-    if (!spot->watched)
-        watch_for_hangup(parking, spot);
-    MHD_suspend_connection(spot->connection);
+    if (!waiter->watched)
+        watch_for_hangup(parking, waiter);
+    MHD_suspend_connection(waiter->connection);
 }
 
 int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms)
@@ -100,48 +101,48 @@ int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms)
     return wait_ms + WAIT_GRAIN_MS - past_grain_ms;
 }
 
-static void rouse(struct parking *parking, struct spot *spot)
+static void queue_for_resuming(struct parking *parking, struct waiter *waiter)
 {
-    if (spot->state != SPOT_SUSPENDED)
+    if (waiter->state != WAITER_SUSPENDED)
         return;
-    spot->state = SPOT_WOKEN;
-    spot->link.data = spot;
-    g_queue_push_tail_link(&parking->woken, &spot->link);
+    waiter->state = WAITER_WOKEN;
+    waiter->in_woken.data = waiter;
+    g_queue_push_tail_link(&parking->woken, &waiter->in_woken);
 }
 
 /* It is rationed, because those behind may be waiting for something else. */
-static void call_up_behind(struct parking *parking, const struct spot *first)
+static void poll_next_in_line(struct parking *parking, const struct waiter *first)
 {
     if (parking->suspended < CROWD_MIN ||
         parking->now_ms - parking->called_up_ms < CALL_UP_EVERY_MS)
         return;
     parking->called_up_ms = parking->now_ms;
-    const GList *next = first->place.next;
+    const GList *next = first->in_line.next;
     for (int i = 0; next && i < CALLED_UP_MAX; i++, next = next->next)
-        rouse(parking, next->data);
+        queue_for_resuming(parking, next->data);
 }
 
-void parking_wake(struct parking *parking, struct spot *spot)
+void parking_wake(struct parking *parking, struct waiter *waiter)
 {
-    parking->answered |= spot->state == SPOT_POLLED;
-    stop_polling(parking, spot);
-    if (spot->state == SPOT_SUSPENDED && spot->place.next)
-        call_up_behind(parking, spot);
-    leave_line(parking, spot);
-    rouse(parking, spot);
+    parking->answered |= waiter->state == WAITER_POLLED;
+    stop_polling(parking, waiter);
+    if (waiter->state == WAITER_SUSPENDED && waiter->in_line.next)
+        poll_next_in_line(parking, waiter);
+    leave_line(parking, waiter);
+    queue_for_resuming(parking, waiter);
 }
 
-void parking_leave(struct parking *parking, struct spot *spot)
+void parking_leave(struct parking *parking, struct waiter *waiter)
 {
-    stop_polling(parking, spot);
-    leave_line(parking, spot);
-    g_assert(spot->state == SPOT_EMPTY);
+    stop_polling(parking, waiter);
+    leave_line(parking, waiter);
+    g_assert(waiter->state == WAITER_RUNNING);
     /* Closing is not enough: a child process may hold the socket between fork and exec. */
-    if (spot->watched)
-        epoll_ctl(parking->hangups, EPOLL_CTL_DEL, socket_of(spot), NULL);
+    if (waiter->watched)
+        epoll_ctl(parking->hangups, EPOLL_CTL_DEL, socket_of(waiter), NULL);
 }
 
-void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struct spot *spot))
+void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struct waiter *waiter))
 {
     parking->now_ms = now_ms;
     if (!parking->suspended || now_ms - parking->checked_ms < HANGUP_CHECK_MS)
@@ -152,10 +153,10 @@ void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struc
     do {
         count = epoll_wait(parking->hangups, events, HANGUPS_PER_CALL, 0);
         for (int i = 0; i < count; i++) {
-            struct spot *spot = events[i].data.ptr;
-            epoll_ctl(parking->hangups, EPOLL_CTL_DEL, socket_of(spot), NULL);
-            spot->watched = false;
-            hung_up(spot);
+            struct waiter *waiter = events[i].data.ptr;
+            epoll_ctl(parking->hangups, EPOLL_CTL_DEL, socket_of(waiter), NULL);
+            waiter->watched = false;
+            hung_up(waiter);
         }
     } while (count == HANGUPS_PER_CALL);
 }
@@ -180,9 +181,9 @@ void parking_release(struct parking *parking)
         return;
     parking->resumed_ms = parking->now_ms;
     for (GList *link; (link = g_queue_pop_head_link(&parking->woken));) {
-        struct spot *spot = link->data;
-        spot->state = SPOT_EMPTY;
+        struct waiter *waiter = link->data;
+        waiter->state = WAITER_RUNNING;
         parking->suspended--;
-        MHD_resume_connection(spot->connection);
+        MHD_resume_connection(waiter->connection);
     }
 }

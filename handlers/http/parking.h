@@ -17,16 +17,16 @@
 /* Long waits end together at multiples of this, so that idle watchers share each walk. */
 enum { WAIT_GRAIN_MS = 200 };
 
-enum spot_state { SPOT_EMPTY, SPOT_POLLED, SPOT_SUSPENDED, SPOT_WOKEN };
+enum waiter_state { WAITER_RUNNING, WAITER_POLLED, WAITER_SUSPENDED, WAITER_WOKEN };
 
 /* Part of a connection. All zero, but for `connection`, at first. */
-struct spot {
+struct waiter {
     struct MHD_Connection *connection;
-    enum spot_state state;
+    enum waiter_state state;
     int64_t polled_since_ms;
-    GList link;   /* In `woken`. */
-    GList place;  /* In `line`, if it has data. */
-    bool watched; /* Its socket is in `hangups`. */
+    GList in_woken;
+    GList in_line; /* It has data while it is there. */
+    bool watched;  /* Its socket is in `hangups`. */
 };
 
 struct parking {
@@ -43,20 +43,20 @@ void parking_clear(struct parking *parking);
 
 /* For the access handler or a content reader with nothing to give. The first is for the access
  * handler alone, and suspends the connection if the wait drags on. */
-void parking_wait_briefly(struct parking *parking, struct spot *spot);
-void parking_suspend(struct parking *parking, struct spot *spot);
+void parking_wait_briefly(struct parking *parking, struct waiter *waiter);
+void parking_suspend(struct parking *parking, struct waiter *waiter);
 
 /* Lengthens a wait of many seconds by less than WAIT_GRAIN_MS. */
 int32_t parking_align_wait(const struct parking *parking, int32_t wait_ms);
 
 /* The connection has its answer. It need not be waiting. */
-void parking_wake(struct parking *parking, struct spot *spot);
+void parking_wake(struct parking *parking, struct waiter *waiter);
 
 /* The connection has closed. */
-void parking_leave(struct parking *parking, struct spot *spot);
+void parking_leave(struct parking *parking, struct waiter *waiter);
 
 /* Starts a turn of the loop. Now and then it reports the connections whose clients have left. */
-void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struct spot *spot));
+void parking_tick(struct parking *parking, int64_t now_ms, void (*hung_up)(struct waiter *waiter));
 
 /* How long until parking_release() is due, or -1 if no connection has an answer. */
 int parking_wait_ms(const struct parking *parking);

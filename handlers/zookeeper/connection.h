@@ -5,6 +5,8 @@
 #include "handlers/zookeeper/reply.h"
 #include "handlers/zookeeper/server.h"
 
+enum { ZK_HANDSHAKE_MS_MAX = 10 * MS_PER_S };
+
 /* A connection may go back from WAITING, and otherwise only moves down this list. */
 enum zk_phase {
     PHASE_GREETING,  /* The next frame is the handshake. */
@@ -21,6 +23,10 @@ struct zk_membership {
     bool queued;
 };
 
+/* Neither minds if it has been done already. */
+void zk_queue_join(GQueue *queue, struct zk_membership *membership);
+void zk_queue_leave(GQueue *queue, struct zk_membership *membership);
+
 struct zk_connection {
     struct zk_server *server;
     struct client *client; /* Its `context` is this connection, or NULL once that is freed. */
@@ -33,7 +39,7 @@ struct zk_connection {
     bool hung_up;            /* The end of input has been announced, and is perhaps not yet read. */
     bool input_ended;
     bool holding; /* A whole frame waits, which cannot be taken yet. */
-    bool resting; /* It waits for its timer, to have a password judged again. */
+    bool paused;  /* It waits for its timer, to have a password judged again. */
     GString *input;
     struct outbox outbox;
     size_t pending_weight; /* Of the requests that are submitted and not done. */
@@ -68,7 +74,7 @@ void zk_connection_wake(struct zk_connection *connection);
 void zk_connection_enter(struct zk_connection *connection, enum zk_phase phase);
 
 /* Takes no frame for a moment. */
-void zk_connection_rest(struct zk_connection *connection);
+void zk_connection_pause(struct zk_connection *connection);
 
 /* Logs why, and finishes. */
 void zk_connection_fail(struct zk_connection *connection, const char *format, ...)
@@ -76,7 +82,3 @@ void zk_connection_fail(struct zk_connection *connection, const char *format, ..
 
 /* Sets the timer anew, as a change of the session's timeout needs. */
 void zk_connection_set_timer(struct zk_connection *connection);
-void zk_connection_on_timer(struct zk_connection *connection);
-
-/* Its turn, which takes it out of `ready` and `stalled`, and may close and free it. */
-void zk_connection_serve(struct zk_connection *connection);

@@ -55,7 +55,7 @@ static struct request *add_digest(struct zk_connection *connection, struct span 
     struct users *users = connection->server->options.users;
     enum verdict verdict = users ? users_verify(users, credential) : VERDICT_REFUSED;
     if (verdict == VERDICT_BUSY) {
-        zk_connection_rest(connection);
+        zk_connection_pause(connection);
         return NULL;
     }
     if (verdict == VERDICT_REFUSED && !connection->admitted)
@@ -108,7 +108,7 @@ struct request *zk_login_describe(const struct zk_connection *connection)
     return zk_call_answered(ZK_OK, body);
 }
 
-void zk_login_judge_again(struct zk_connection *connection)
+void zk_login_verify_again(struct zk_connection *connection)
 {
     struct zk_server *server = connection->server;
     for (size_t i = 0; connection->logins && i < connection->logins->len; i++) {
@@ -116,7 +116,7 @@ void zk_login_judge_again(struct zk_connection *connection)
         enum verdict verdict =
             users_verify(server->options.users, (struct span){login->secret, login->size});
         if (verdict == VERDICT_BUSY) {
-            zk_connection_rest(connection);
+            zk_connection_pause(connection);
             return;
         }
         if (verdict != login->verdict) {

@@ -4,7 +4,7 @@
 
 #include "handlers/zookeeper/connection.h"
 
-/* The answer to an auth; or NULL, with the connection resting, if it cannot be judged yet. */
+/* The answer to an auth; or NULL, with the connection paused, if it cannot be judged yet. */
 struct request *zk_login(struct zk_connection *connection, struct span scheme,
                          struct span credential);
 
@@ -12,5 +12,5 @@ struct request *zk_login(struct zk_connection *connection, struct span scheme,
 struct request *zk_login_describe(const struct zk_connection *connection);
 
 /* After the users are reloaded: drops the connection if one of its users has lost or changed its
- * standing. Leaves it resting if that cannot be judged yet. */
-void zk_login_judge_again(struct zk_connection *connection);
+ * standing. Leaves it paused if that cannot be judged yet. */
+void zk_login_verify_again(struct zk_connection *connection);

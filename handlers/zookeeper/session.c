@@ -4,7 +4,7 @@
 #include "handlers/zookeeper/login.h"
 
 /* The request's connection, or NULL if no answer is to go there. */
-static struct zk_connection *settle(const struct request *request)
+static struct zk_connection *connection_to_answer(const struct request *request)
 {
     struct zk_connection *connection = request->client->context;
     if (!connection)
@@ -53,7 +53,7 @@ static void reply(struct zk_connection *connection, const struct request *reques
 
 static void on_done(struct request *request)
 {
-    struct zk_connection *connection = settle(request);
+    struct zk_connection *connection = connection_to_answer(request);
     if (connection)
         reply(connection, request);
     zk_call_free(request);
@@ -69,7 +69,7 @@ static void grant(struct zk_connection *connection, int64_t timeout_ms)
 
 static void on_handshake_done(struct request *request)
 {
-    struct zk_connection *connection = settle(request);
+    struct zk_connection *connection = connection_to_answer(request);
     if (connection && request->status == STATUS_OK) {
         grant(connection, request->results[0].count);
     } else if (connection) {
@@ -83,7 +83,7 @@ static void on_handshake_done(struct request *request)
 
 static void on_deferred_open_done(struct request *request)
 {
-    struct zk_connection *connection = settle(request);
+    struct zk_connection *connection = connection_to_answer(request);
     if (connection) {
         reply(connection, request);
         zk_connection_enter(connection,
@@ -94,7 +94,7 @@ static void on_deferred_open_done(struct request *request)
 
 static void on_caught_up(struct request *request)
 {
-    struct zk_connection *connection = settle(request);
+    struct zk_connection *connection = connection_to_answer(request);
     if (connection)
         zk_connection_enter(connection, PHASE_CAUGHT_UP);
     zk_call_free(request);
@@ -177,8 +177,8 @@ static bool take_handshake(struct zk_connection *connection, struct span frame)
 }
 
 /* Until it authenticates, a client may only ping and leave. */
-static struct request *restrict_stranger(struct zk_connection *connection,
-                                         struct zk_message *message)
+static struct request *restrict_unadmitted(struct zk_connection *connection,
+                                           struct zk_message *message)
 {
     if (message->opcode == ZK_PING)
         return message->request;
@@ -211,7 +211,7 @@ static struct request *request_for(struct zk_connection *connection, struct zk_m
         return zk_call_answered(ZK_UNIMPLEMENTED, NULL);
     }
     if (!connection->admitted)
-        return restrict_stranger(connection, message);
+        return restrict_unadmitted(connection, message);
     if (message->refusal)
         log_refusal(connection, message->refusal);
     return message->request;

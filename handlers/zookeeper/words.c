@@ -171,11 +171,11 @@ static void envi(struct report *report)
 
 static void conf(struct report *report)
 {
-    const struct zk_options *options = &report->server->options;
+    const struct port_options *options = &report->server->options;
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
     char port[NI_MAXSERV] = "";
-    if (getsockname(options->listener, (struct sockaddr *)&address, &size) == 0)
+    if (getsockname(report->server->listener, (struct sockaddr *)&address, &size) == 0)
         getnameinfo((struct sockaddr *)&address, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
     g_string_append_printf(report->out,
                            "clientPort=%s\nsecureClientPort=-1\ntickTime=%d\nmaxClientCnxns=%u\n"

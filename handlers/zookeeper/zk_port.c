@@ -1,4 +1,6 @@
-#include "handlers/zookeeper/connection.h"
+#include "handlers/zookeeper/zk_port.h"
+
+#include "handlers/zookeeper/turn.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -27,7 +29,7 @@ static void warn_of_refusal(struct zk_server *server, const char *cause)
     g_warning("refusing ZooKeeper connections: %s", cause);
 }
 
-static void welcome(struct zk_server *server, int fd, const union socket_address *from)
+static void open_connection(struct zk_server *server, int fd, const union socket_address *from)
 {
     struct in6_addr full = {.s6_addr32 = {0, 0, htonl(0xffff), from->v4.sin_addr.s_addr}};
     bool v6 = from->any.sa_family == AF_INET6;
@@ -52,7 +54,7 @@ static void accept_connections(struct zk_server *server)
     for (int i = 0; i < ACCEPTS_A_TURN_MAX && server->accepting; i++) {
         union socket_address from = {0};
         socklen_t size = sizeof from;
-        int fd = accept4(server->options.listener, &from.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int fd = accept4(server->listener, &from.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0 && errno == EAGAIN) {
             server->accepting = false;
         } else if (fd < 0) {
@@ -65,7 +67,7 @@ static void accept_connections(struct zk_server *server)
             warn_of_refusal(server, "the limit on open files is reached");
             close(fd);
         } else {
-            welcome(server, fd, &from);
+            open_connection(server, fd, &from);
         }
     }
 }
@@ -92,7 +94,7 @@ static void follow_lease(struct zk_server *server)
 {
     bool was_serving = server->serving;
     server->serving = pipeline_serving(server->pipeline);
-    if (!was_serving || server->serving || server->options.listener < 0)
+    if (!was_serving || server->serving || server->listener < 0)
         return;
     for (GList *link = server->connections.head; link; link = link->next) {
         struct zk_connection *connection = link->data;
@@ -127,14 +129,14 @@ static void run(struct port *port, bool readable)
     accept_connections(server);
 
     while (can_unstall(server))
-        zk_connection_serve(server->stalled.head->data);
+        zk_turn_take(server->stalled.head->data);
     /* Those that ask for another turn meanwhile get it after the rest of the loop has run. */
     for (unsigned turns = server->ready.length; turns > 0 && server->ready.head; turns--)
-        zk_connection_serve(server->ready.head->data);
+        zk_turn_take(server->ready.head->data);
 
     struct deadline *due;
     while ((due = deadlines_take_due(server->timers, server->now_ms)))
-        zk_connection_on_timer(CONTAINER_OF(due, struct zk_connection, timer));
+        zk_turn_on_timer(CONTAINER_OF(due, struct zk_connection, timer));
 }
 
 static int wait_ms(struct port *port)
@@ -147,9 +149,9 @@ static int wait_ms(struct port *port)
 static void quiesce(struct port *port)
 {
     struct zk_server *server = server_of(port);
-    epoll_ctl(port->fd, EPOLL_CTL_DEL, server->options.listener, NULL);
-    close(server->options.listener);
-    server->options.listener = -1;
+    epoll_ctl(port->fd, EPOLL_CTL_DEL, server->listener, NULL);
+    close(server->listener);
+    server->listener = -1;
     server->accepting = false;
     for (GList *link = server->connections.head; link; link = link->next)
         zk_connection_enter(link->data, PHASE_FINISHING);
@@ -163,7 +165,7 @@ static bool drained(struct port *port)
 static void stop(struct port *port)
 {
     struct zk_server *server = server_of(port);
-    if (server->options.listener >= 0)
+    if (server->listener >= 0)
         quiesce(port);
     while (server->connections.head)
         zk_connection_close(server->connections.head->data);
@@ -172,17 +174,18 @@ static void stop(struct port *port)
     g_free(server);
 }
 
-struct port *zk_port_start(struct pipeline *pipeline, const struct zk_options *options)
+struct port *zk_port_start(const struct port_options *options, int listener)
 {
     struct zk_server *server = g_new0(struct zk_server, 1);
     server->port =
         (struct port){epoll_create1(EPOLL_CLOEXEC), run, wait_ms, quiesce, drained, stop};
-    server->pipeline = pipeline;
+    server->pipeline = options->pipeline;
+    server->listener = listener;
     server->options = *options;
     server->timers = g_sequence_new(NULL);
 
     struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-    if (epoll_ctl(server->port.fd, EPOLL_CTL_ADD, options->listener, &event) < 0)
+    if (epoll_ctl(server->port.fd, EPOLL_CTL_ADD, listener, &event) < 0)
         g_error("cannot poll the ZooKeeper port: %s", g_strerror(errno));
     return &server->port;
 }

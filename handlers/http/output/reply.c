@@ -1,7 +1,6 @@
 #include "handlers/http/output/reply.h"
 
 #include "handlers/http/admission.h"
-#include "handlers/http/connection.h"
 #include "handlers/http/input/url.h"
 #include "handlers/http/routes.h"
 
@@ -61,7 +60,7 @@ void reply_static(struct exchange *exchange, struct span body, const char *conte
 
 GString *reply_buffer(struct exchange *exchange)
 {
-    return g_string_truncate(connection_of(exchange)->reply, 0);
+    return g_string_truncate(exchange->connection->reply, 0);
 }
 
 /* A write has been made, so its answer must be given. */
@@ -72,7 +71,7 @@ static bool may_refuse(const struct exchange *exchange)
 
 void reply_buffered(struct exchange *exchange, unsigned http_status, const char *content_type)
 {
-    GString **body = &connection_of(exchange)->reply;
+    GString **body = &exchange->connection->reply;
     if (may_refuse(exchange) && !admit_buffer(exchange, (*body)->len)) {
         g_string_free(*body, TRUE);
         *body = g_string_new(NULL);
@@ -92,7 +91,7 @@ GString *reply_begin_json(struct exchange *exchange)
 
 void reply_end_json(struct exchange *exchange, unsigned http_status)
 {
-    put_text(connection_of(exchange)->reply, "}\n");
+    put_text(exchange->connection->reply, "}\n");
     reply_buffered(exchange, http_status, "application/json");
 }
 
@@ -113,7 +112,7 @@ void reply_problem(struct exchange *exchange)
         reply_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     if (problem->status == STATUS_BAD_METHOD) {
         g_autofree char *methods =
-            routes_methods(url_split(span_of(connection_of(exchange)->target->str)).path);
+            routes_methods(url_split(span_of(exchange->connection->target->str)).path);
         reply_header(exchange, MHD_HTTP_HEADER_ALLOW, methods);
     }
 }

@@ -1,6 +1,5 @@
 #include "handlers/http/routes/stream.h"
 
-#include "handlers/http/connection.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 
@@ -152,7 +151,7 @@ static ssize_t read_stream(void *context, uint64_t position G_GNUC_UNUSED, char 
     if (!size && stream->ended)
         return MHD_CONTENT_READER_END_OF_STREAM;
     if (!size)
-        parking_suspend(&exchange->listener->parking, &connection_of(exchange)->spot);
+        parking_suspend(&exchange->listener->parking, &exchange->connection->waiter);
     memcpy(buffer, stream->output->str + stream->taken, size);
     stream->taken += size;
     listener_owe_runs(exchange->listener, 1);

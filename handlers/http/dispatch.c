@@ -1,0 +1,171 @@
+#include "handlers/http/dispatch.h"
+
+#include "handlers/http/admission.h"
+#include "handlers/http/output/reply.h"
+#include "handlers/http/routes.h"
+#include "handlers/http/routes/stream.h"
+
+/* A refused body up to this size is read to its end, since a client that is still sending would
+ * otherwise meet a reset before it reads why. */
+enum { DRAINED_BYTES_MAX = 64 * MIB };
+
+/* What libmicrohttpd keeps for us with each socket. A request's context is the exchange. */
+struct socket_context {
+    struct connection connection;
+    struct exchange exchange;
+};
+
+static void end_exchange(struct exchange *exchange)
+{
+    if (exchange->phase == PHASE_NONE)
+        return;
+    exchange->listener->unfinished -= exchange->phase == PHASE_ANSWERING;
+    reply_discard(exchange);
+    g_clear_pointer(&exchange->stream, stream_free);
+    exchange_clear(exchange);
+    connection_drop_body(exchange->connection);
+    connection_drop_reply(exchange->connection);
+}
+
+void dispatch_on_change(void *listener, struct MHD_Connection *handle, void **socket_context,
+                        enum MHD_ConnectionNotificationCode change)
+{
+    struct socket_context *context = *socket_context;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+        *socket_context = context = g_new0(struct socket_context, 1);
+        connection_init(&context->connection, listener, handle);
+        context->exchange.connection = &context->connection;
+    } else {
+        end_exchange(&context->exchange);
+        connection_clear(&context->connection);
+        g_free(context);
+    }
+}
+
+void *dispatch_on_target(void *unused G_GNUC_UNUSED, const char *target,
+                         struct MHD_Connection *handle)
+{
+    struct socket_context *context =
+        MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    g_string_assign(context->connection.target, target ? target : "");
+    return &context->exchange;
+}
+
+/* Where no request of the route's own will carry the session, a ping checks and renews it. */
+static bool needs_ping(const struct exchange *exchange)
+{
+    if (exchange->session_checked)
+        return false;
+    if (exchange->problem.status != STATUS_OK)
+        return exchange->session.id != 0;
+    unsigned flags = exchange->route->flags;
+    return flags & ROUTE_AFTER_BARRIER || (flags & ROUTE_AFTER_SESSION && exchange->session.id);
+}
+
+static void refuse(struct exchange *exchange)
+{
+    const struct route *route = exchange->route;
+    if (route && !exchange->render && route->counted_as != OP_PING)
+        pipeline_count_refusal(exchange->listener->pipeline, route->counted_as,
+                               exchange->problem.status);
+    reply_problem(exchange);
+}
+
+/* Takes the exchange on until it has a response or a request in the pipeline. */
+static void advance(struct exchange *exchange)
+{
+    while (!exchange->request && !exchange->response) {
+        if (needs_ping(exchange))
+            exchange_submit(exchange, request_new(OP_PING), NULL);
+        else if (exchange->problem.status == STATUS_OK)
+            exchange->route->serve(exchange);
+        else if (!stream_takes_problem(exchange))
+            refuse(exchange);
+    }
+}
+
+/* A reply at this point closes the connection. */
+static bool refuses_unread(const struct exchange *exchange)
+{
+    const struct headers *headers = &exchange->headers;
+    return exchange->problem.status != STATUS_OK &&
+           (headers->values[HEADER_EXPECT].data || headers->content_length > DRAINED_BYTES_MAX);
+}
+
+static bool receive(struct exchange *exchange, const char *bytes, size_t size)
+{
+    struct connection *connection = exchange->connection;
+    listener_owe_runs(connection->listener, 1);
+    exchange->received_bytes += size;
+    if (exchange->problem.status == STATUS_OK && admit_body(exchange, exchange->received_bytes)) {
+        wire_put_raw(connection->body, bytes, size);
+        connection->listener->buffered_bytes += size;
+        return true;
+    }
+    connection_drop_body(connection);
+    return exchange->received_bytes <= DRAINED_BYTES_MAX;
+}
+
+static enum MHD_Result answer(struct exchange *exchange)
+{
+    struct connection *connection = exchange->connection;
+    struct listener *listener = connection->listener;
+    if (exchange->phase != PHASE_ANSWERING) {
+        exchange->phase = PHASE_ANSWERING;
+        listener->unfinished++;
+    }
+    advance(exchange);
+    if (exchange->request) {
+        if (exchange->waits_long)
+            parking_suspend(&listener->parking, &connection->waiter);
+        else
+            parking_wait_briefly(&listener->parking, &connection->waiter);
+        return MHD_YES;
+    }
+    /* One run sends the reply. After a suspension, only the next listens to the socket again. */
+    listener_owe_runs(listener, connection->waiter.watched ? 2 : 1);
+    /* A client that leaves ends its wait with a 503 or 504, which must raise no alarm. */
+    listener->replies[exchange->http_status] += !connection->hung_up;
+    return MHD_queue_response(connection->waiter.connection, exchange->http_status,
+                              exchange->response);
+}
+
+enum MHD_Result dispatch_on_request(void *unused G_GNUC_UNUSED, struct MHD_Connection *handle,
+                                    const char *url G_GNUC_UNUSED, const char *method,
+                                    const char *version G_GNUC_UNUSED, const char *upload,
+                                    size_t *upload_size, void **request_context)
+{
+    struct exchange *exchange = *request_context;
+    if (exchange->phase == PHASE_NONE) {
+        exchange_init(exchange, exchange->connection, method);
+        if (!headers_read(&exchange->headers, handle, &exchange->problem))
+            return answer(exchange);
+        admit_request(exchange);
+        if (!refuses_unread(exchange))
+            return MHD_YES;
+        /* There will be no second call in which to wait for the session's check. */
+        exchange->session_checked = true;
+        return answer(exchange);
+    }
+    if (!*upload_size)
+        return answer(exchange);
+    bool goes_on = receive(exchange, upload, *upload_size);
+    *upload_size = 0;
+    return goes_on ? MHD_YES : MHD_NO;
+}
+
+void dispatch_on_completed(void *unused G_GNUC_UNUSED, struct MHD_Connection *handle G_GNUC_UNUSED,
+                           void **request_context,
+                           enum MHD_RequestTerminationCode reason G_GNUC_UNUSED)
+{
+    if (*request_context)
+        end_exchange(*request_context);
+}
+
+void dispatch_on_hangup(struct waiter *waiter)
+{
+    struct socket_context *context = CONTAINER_OF(waiter, struct socket_context, connection.waiter);
+    context->connection.hung_up = true;
+    if (context->exchange.request)
+        pipeline_abandon(context->connection.listener->pipeline, context->exchange.request);
+}
