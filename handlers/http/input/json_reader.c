@@ -1,5 +1,6 @@
 #include "handlers/http/input/json_reader.h"
 
+#include "handlers/http/input/text.h"
 #include "pipeline/model/limits.h"
 
 enum {
@@ -8,116 +9,63 @@ enum {
     JSON_DEPTH_MAX = 32,
 };
 
-/* One pass over the text for what cJSON lets through: it cuts a string at \u0000 or a bad escape,
- * and accepts control characters and numbers such as 01. */
-struct scan {
-    const char *at;
-    const char *fault; /* Words that follow "the JSON body", or NULL. */
-    size_t values;
-    int depth;
-};
+/* cJSON parses. These look only for what it would get wrong in silence, or not explain. Each
+ * returns words that follow "the JSON body", or NULL. */
 
-static void scan_escape(struct scan *scan)
+/* cJSON cuts a string short at \u0000, and at a \u that it cannot read. */
+static const char *fault_in_string(const char *at)
 {
-    const char *escape = scan->at;
-    if (escape[1] && strchr("\"\\/bfnrt", escape[1]))
-        scan->at += 2;
-    else if (strncmp(escape, "\\u0000", 6) == 0)
-        scan->fault = "has \\u0000, which no string may hold (send such data with "
-                      "\"encoding\":\"base64\"),";
-    else if (escape[1] == 'u' && g_ascii_isxdigit(escape[2]) && g_ascii_isxdigit(escape[3]) &&
-             g_ascii_isxdigit(escape[4]) && g_ascii_isxdigit(escape[5]))
-        scan->at += 6;
-    else
-        scan->fault = "has a bad escape";
+    if ((unsigned char)*at < ' ')
+        return "has an unescaped control character in a string";
+    if (*at != '\\' || strchr("\"\\/bfnrt", at[1]))
+        return NULL;
+    if (strncmp(at, "\\u0000", 6) == 0)
+        return "has \\u0000, which no string may hold (send such data with "
+               "\"encoding\":\"base64\"),";
+    uint8_t unit[2];
+    return at[1] == 'u' && parse_hex((struct span){at + 2, strnlen(at + 2, 4)}, unit, sizeof unit)
+               ? NULL
+               : "has a bad escape";
 }
 
-static void scan_string(struct scan *scan)
+static const char *fault_outside_string(const char *at, char before)
 {
-    for (scan->at++; !scan->fault;) {
-        unsigned char byte = (unsigned char)*scan->at;
-        if (byte == '\\') {
-            scan_escape(scan);
-        } else if (byte < ' ') {
-            scan->fault =
-                byte ? "has an unescaped control character in a string" : "ends inside a string";
-        } else {
-            scan->at++;
-            if (byte == '"')
-                return;
-        }
-    }
-}
-
-static size_t skip_digits(struct scan *scan)
-{
-    size_t count = strspn(scan->at, "0123456789");
-    scan->at += count;
-    return count;
-}
-
-static void scan_number(struct scan *scan)
-{
-    scan->at += *scan->at == '-';
-    bool starts_with_zero = *scan->at == '0';
-    size_t digits = skip_digits(scan);
-    bool valid = digits == 1 || (digits > 1 && !starts_with_zero);
-    if (valid && *scan->at == '.') {
-        scan->at++;
-        valid = skip_digits(scan);
-    }
-    if (valid && g_ascii_tolower(*scan->at) == 'e') {
-        scan->at += scan->at[1] == '+' || scan->at[1] == '-' ? 2 : 1;
-        valid = skip_digits(scan);
-    }
-    if (!valid)
-        scan->fault = "has a malformed number";
-}
-
-/* What other notations allow, and people therefore write. */
-static const char *foreign_syntax(const char *at)
-{
-    if (*at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*')))
+    if ((unsigned char)*at < ' ' && !strchr("\t\r\n", *at))
+        return "has a control character";
+    if (*at == '0' && g_ascii_isdigit(at[1]) && strchr(":[, \t\r\n", before))
+        return "has a number with a leading zero";
+    if (*at == '#' || *at == '/')
         return "has a comment";
     if (*at == '\'')
         return "has a single quote where JSON needs double ones";
-    if (*at != ',')
-        return NULL;
-    char next = at[1 + strspn(at + 1, " \t\r\n")];
-    return next == ']' || next == '}' ? "has a trailing comma" : NULL;
+    const char *next = *at == ',' ? at + 1 + strspn(at + 1, " \t\r\n") : "";
+    return *next == ']' || *next == '}' ? "has a trailing comma" : NULL;
 }
 
-static void scan_other(struct scan *scan)
+/* Leaves `at` on the fault. */
+static const char *find_fault(struct span body, const char **at, size_t *values)
 {
-    unsigned char byte = (unsigned char)*scan->at;
-    bool opens = byte == '[' || byte == '{';
-    scan->values += opens || byte == ',';
-    scan->depth += opens - (byte == ']' || byte == '}');
-    if (scan->depth > JSON_DEPTH_MAX)
-        scan->fault = "is nested too deeply";
-    else if (byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r')
-        scan->fault = "has a control character";
-    else
-        scan->fault = foreign_syntax(scan->at);
-    scan->at += !scan->fault;
-}
-
-static struct scan scan_body(struct span body)
-{
-    struct scan scan = {0};
-    if (!g_utf8_validate_len(body.data, body.size, &scan.at)) {
-        scan.fault = *scan.at ? "is not UTF-8" : "is not UTF-8 text: it has a NUL";
-        return scan;
+    if (!g_utf8_validate_len(body.data, body.size, at))
+        return **at ? "is not UTF-8" : "is not UTF-8 text: it has a NUL";
+    bool quoted = false;
+    int depth = 0;
+    char before = ' ';
+    for (*at = body.data; **at; before = *(*at)++) {
+        char byte = **at;
+        const char *fault = quoted ? fault_in_string(*at) : fault_outside_string(*at, before);
+        if (fault)
+            return fault;
+        quoted ^= byte == '"';
+        if (quoted) {
+            *at += byte == '\\' && (*at)[1];
+            continue;
+        }
+        *values += byte == '[' || byte == '{' || byte == ',';
+        depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
+        if (depth > JSON_DEPTH_MAX)
+            return "is nested too deeply";
     }
-    for (scan.at = body.data; *scan.at && !scan.fault;) {
-        if (*scan.at == '"')
-            scan_string(&scan);
-        else if (*scan.at == '-' || g_ascii_isdigit(*scan.at))
-            scan_number(&scan);
-        else
-            scan_other(&scan);
-    }
-    return scan;
+    return NULL;
 }
 
 static void refuse_at(struct span body, const char *at, const char *fault, struct problem *problem)
@@ -137,20 +85,21 @@ cJSON *json_read(struct span body, struct problem *problem)
         problem_set(problem, STATUS_BAD_REQUEST, "the request needs a JSON body");
         return NULL;
     }
-    struct scan scan = scan_body(body);
-    if (scan.fault) {
-        refuse_at(body, scan.at, scan.fault, problem);
+    const char *at;
+    size_t values = 0;
+    const char *fault = find_fault(body, &at, &values);
+    if (fault) {
+        refuse_at(body, at, fault, problem);
         return NULL;
     }
-    if (scan.values > JSON_VALUES_MAX) {
+    if (values > JSON_VALUES_MAX) {
         problem_set(problem, STATUS_TOO_LARGE, "the JSON body has %zu values; the limit is %d",
-                    scan.values, JSON_VALUES_MAX);
+                    values, JSON_VALUES_MAX);
         return NULL;
     }
     /* With the NUL counted in, cJSON refuses text after the document. */
-    const char *end = body.data;
-    cJSON *document = cJSON_ParseWithLengthOpts(body.data, body.size + 1, &end, true);
+    cJSON *document = cJSON_ParseWithLengthOpts(body.data, body.size + 1, &at, true);
     if (!document)
-        refuse_at(body, end, "is malformed", problem);
+        refuse_at(body, at, "is malformed", problem);
     return document;
 }
