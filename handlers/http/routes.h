@@ -23,7 +23,7 @@ struct route {
     const char *pattern;
     void (*serve)(struct exchange *exchange);
     unsigned counted_as; /* The row of `struct stats` for its refusals; OP_PING for none. */
-    unsigned options;    /* Those of its query. Every GET also takes `stale`. */
+    option_set options;  /* Those of its query. Every GET also takes `stale`. */
     unsigned flags;
 };
 

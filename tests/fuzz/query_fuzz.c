@@ -37,13 +37,13 @@ static void check_refusal(const struct problem *problem)
     cJSON_Delete(parsed);
 }
 
-static void read_query(struct span query, unsigned taken)
+static void read_query(struct span query, option_set taken)
 {
     struct options options = {0};
     struct problem problem = {0};
     if (options_read_query(&options, query, taken, &problem)) {
         g_assert(problem.status == STATUS_OK && !(options.given & ~taken));
-        g_assert(__builtin_popcount(options.given) == count_parameters(query));
+        g_assert(__builtin_popcountll(options.given) == count_parameters(query));
         check_taken(&options, &problem);
     } else {
         check_refusal(&problem);

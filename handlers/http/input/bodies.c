@@ -5,11 +5,11 @@
 #include "handlers/http/input/url.h"
 #include "pipeline/model/limits.h"
 
-enum { TAKES_VALUE = TAKES(DATA) | TAKES(ENCODING) };
+#define TAKES_VALUE (TAKES(DATA) | TAKES(ENCODING))
 
 static const struct multi_op {
     const char *name;
-    unsigned fields; /* Beside "op" and "path". */
+    option_set fields; /* Beside "op" and "path". */
 } multi_ops[OP_TYPE_COUNT] = {
     [OP_CHECK] = {"check", TAKES(EXISTS) | TAKES_CONDITIONS},
     [OP_CREATE] = {"create", TAKES_VALUE | TAKES(ACL) | TAKES_FOR_CREATE},
@@ -116,7 +116,7 @@ static bool read_op(const cJSON *object, struct op *op, struct problem *problem)
     if (!read_op_type(object, op, problem))
         return false;
     struct options fields = {0};
-    unsigned taken = multi_ops[op->type].fields;
+    option_set taken = multi_ops[op->type].fields;
     if (!options_read_json(&fields, object, taken | TAKES(OP) | TAKES(PATH), problem) ||
         !options_require(&fields, TAKES(PATH), problem) || !options_apply(&fields, op, problem))
         return false;
@@ -169,7 +169,7 @@ struct request *body_read_multi(struct span body, struct problem *problem)
 struct acl *body_read_acl(struct span body, struct problem *problem)
 {
     /* "path" and "stat" are let through so that what GET replied can be edited and sent back. */
-    unsigned taken = TAKES(ACL) | TAKES(PATH) | TAKES(STAT);
+    option_set taken = TAKES(ACL) | TAKES(PATH) | TAKES(STAT);
     struct options fields = {0};
     g_autoptr(cJSON) document = json_read(body, problem);
     if (!document || !options_read_json(&fields, document, taken, problem) ||

@@ -8,8 +8,6 @@
 /* Above this a double, which is all that cJSON keeps, no longer holds every whole number. */
 #define EXACT_MAX ((1LL << 53) - 1)
 
-enum option_type { TYPE_SWITCH, TYPE_NUMBER, TYPE_TEXT, TYPE_ARRAY, TYPE_OBJECT };
-
 static const struct option_form {
     const char *name;
     enum option_type type;
@@ -48,19 +46,19 @@ static const struct option_form {
     [OPTION_STAT] = {.name = "stat", .type = TYPE_OBJECT},
 };
 
-_Static_assert(OPTION_END <= 32, "a set of options must fit an unsigned");
+_Static_assert(OPTION_END <= 64, "each option needs a bit of an option_set");
 
-static enum option first_of(unsigned set)
+static enum option first_of(option_set set)
 {
-    return (enum option)__builtin_ctz(set);
+    return (enum option)__builtin_ctzll(set);
 }
 
-static unsigned rest_of(unsigned set)
+static option_set rest_of(option_set set)
 {
     return set & (set - 1);
 }
 
-static char *join_names(unsigned set, const char *separator)
+static char *join_names(option_set set, const char *separator)
 {
     GString *names = g_string_new(set ? "" : "none");
     for (; set; set = rest_of(set))
@@ -70,10 +68,10 @@ static char *join_names(unsigned set, const char *separator)
 }
 
 /* Finds the option that `name` stands for and marks it as given. `noun` is what users call it. */
-static bool claim(struct options *options, const char *name, unsigned taken, const char *noun,
+static bool claim(struct options *options, const char *name, option_set taken, const char *noun,
                   enum option *option, struct problem *problem)
 {
-    unsigned left = taken;
+    option_set left = taken;
     while (left && strcmp(forms[first_of(left)].name, name) != 0)
         left = rest_of(left);
     if (!left) {
@@ -83,9 +81,9 @@ static bool claim(struct options *options, const char *name, unsigned taken, con
         return false;
     }
     *option = first_of(left);
-    if (options->given & 1U << *option)
+    if (options->given & OPTION_BIT(*option))
         return problem_set(problem, STATUS_BAD_REQUEST, "the %s \"%s\" is repeated", noun, name);
-    options->given |= 1U << *option;
+    options->given |= OPTION_BIT(*option);
     return true;
 }
 
@@ -107,26 +105,28 @@ static bool refuse_value(enum option option, struct problem *problem)
 static bool store_json(struct options *options, enum option option, const cJSON *field)
 {
     const struct option_form *form = &forms[option];
+    struct option_value *value = &options->values[option];
     double number = field->valuedouble;
+    value->type = form->type;
     switch (form->type) {
     case TYPE_SWITCH:
-        options->off |= cJSON_IsFalse(field) ? 1U << option : 0;
+        options->off |= cJSON_IsFalse(field) ? OPTION_BIT(option) : 0;
         return cJSON_IsBool(field);
     case TYPE_NUMBER:
         if (!cJSON_IsNumber(field) || number < (double)form->min || number > (double)form->max)
             return false;
-        options->values[option].number = (int64_t)number;
-        return (double)options->values[option].number == number;
+        value->number = (int64_t)number;
+        return (double)value->number == number;
     case TYPE_TEXT:
-        options->values[option].text = field->valuestring;
+        value->text = field->valuestring;
         return cJSON_IsString(field);
     default:
-        options->values[option].json = field;
+        value->json = field;
         return form->type == TYPE_ARRAY ? cJSON_IsArray(field) : cJSON_IsObject(field);
     }
 }
 
-bool options_read_json(struct options *options, const cJSON *object, unsigned taken,
+bool options_read_json(struct options *options, const cJSON *object, option_set taken,
                        struct problem *problem)
 {
     if (!cJSON_IsObject(object)) {
@@ -148,25 +148,28 @@ bool options_read_json(struct options *options, const cJSON *object, unsigned ta
 static bool store_text(struct options *options, enum option option, struct span text)
 {
     const struct option_form *form = &forms[option];
-    int64_t *number = &options->values[option].number;
+    struct option_value *value = &options->values[option];
+    value->type = form->type;
     switch (form->type) {
     case TYPE_SWITCH:
         if (span_is_any_case(text, "false") || span_is(text, "0")) {
-            options->off |= 1U << option;
+            options->off |= OPTION_BIT(option);
             return true;
         }
         return span_is_any_case(text, "true") || span_is(text, "1");
     case TYPE_NUMBER:
-        return parse_natural(text, number) && *number >= form->min && *number <= form->max;
+        return parse_natural(text, &value->number) && value->number >= form->min &&
+               value->number <= form->max;
     default:
-        g_assert(option == OPTION_AFTER);
-        options->values[option].text = options->decoded = g_strndup(text.data, text.size);
+        g_assert(form->type == TYPE_TEXT);
+        options->decoded = g_slist_prepend(options->decoded, g_strndup(text.data, text.size));
+        value->text = options->decoded->data;
         return true;
     }
 }
 
 /* Only a switch may be named in any letter case. */
-static const char *spelling_of(const char *name, unsigned taken)
+static const char *spelling_of(const char *name, option_set taken)
 {
     for (; taken; taken = rest_of(taken)) {
         const struct option_form *form = &forms[first_of(taken)];
@@ -176,7 +179,7 @@ static const char *spelling_of(const char *name, unsigned taken)
     return name;
 }
 
-static bool read_parameter(struct options *options, struct span parameter, unsigned taken,
+static bool read_parameter(struct options *options, struct span parameter, option_set taken,
                            struct problem *problem)
 {
     enum option option;
@@ -190,7 +193,7 @@ static bool read_parameter(struct options *options, struct span parameter, unsig
     return text && (store_text(options, option, span_of(text)) || refuse_value(option, problem));
 }
 
-bool options_read_query(struct options *options, struct span query, unsigned taken,
+bool options_read_query(struct options *options, struct span query, option_set taken,
                         struct problem *problem)
 {
     while (query.size) {
@@ -203,35 +206,35 @@ bool options_read_query(struct options *options, struct span query, unsigned tak
 
 void options_clear(struct options *options)
 {
-    g_clear_pointer(&options->decoded, g_free);
+    g_clear_slist(&options->decoded, g_free);
 }
 
 void options_set_number(struct options *options, enum option option, int64_t number)
 {
-    options->given |= 1U << option;
-    options->values[option].number = number;
+    options->given |= OPTION_BIT(option);
+    options->values[option] = (struct option_value){TYPE_NUMBER, .number = number};
 }
 
-bool options_require(const struct options *options, unsigned set, struct problem *problem)
+bool options_require(const struct options *options, option_set set, struct problem *problem)
 {
-    unsigned missing = set & ~options->given;
+    option_set missing = set & ~options->given;
     return !missing || problem_set(problem, STATUS_BAD_REQUEST, "\"%s\" is missing",
                                    forms[first_of(missing)].name);
 }
 
-bool options_exclude(const struct options *options, unsigned set, struct problem *problem)
+bool options_exclude(const struct options *options, option_set set, struct problem *problem)
 {
-    unsigned on = set & options->given & ~options->off;
+    option_set on = set & options->given & ~options->off;
     if (!rest_of(on))
         return true;
     return problem_set(problem, STATUS_BAD_REQUEST, "\"%s\" and \"%s\" cannot be combined",
                        forms[first_of(on)].name, forms[first_of(rest_of(on))].name);
 }
 
-bool options_depend(const struct options *options, unsigned set, unsigned needed,
+bool options_depend(const struct options *options, option_set set, option_set needed,
                     struct problem *problem)
 {
-    unsigned on = options->given & ~options->off;
+    option_set on = options->given & ~options->off;
     if (!(on & set) || on & needed)
         return true;
     g_autofree char *names = join_names(needed, "\" or \"");

@@ -47,46 +47,55 @@ enum option {
     OPTION_END
 };
 
-/* A set of options is an unsigned with these bits. */
-#define TAKES(name) (1U << OPTION_##name)
+/* A bit for each option. */
+typedef uint64_t option_set;
 
-enum {
-    TAKES_CONDITIONS = TAKES(IF_VERSION) | TAKES(IF_MZXID),
-    TAKES_SCOPE = TAKES(CHILDREN) | TAKES(RECURSIVE),
-    TAKES_PAGE = TAKES(LIMIT) | TAKES(AFTER),
-    TAKES_FOR_CREATE =
-        TAKES(PARENTS) | TAKES(SEQUENTIAL) | TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS),
-    TAKES_FOR_PUT = TAKES(PARENTS) | TAKES(EPHEMERAL) | TAKES_CONDITIONS,
-    TAKES_FOR_DELETE = TAKES(RECURSIVE) | TAKES_CONDITIONS,
+#define OPTION_BIT(option) ((option_set)1 << (option))
+#define TAKES(name) OPTION_BIT(OPTION_##name)
+
+#define TAKES_CONDITIONS (TAKES(IF_VERSION) | TAKES(IF_MZXID))
+#define TAKES_SCOPE (TAKES(CHILDREN) | TAKES(RECURSIVE))
+#define TAKES_PAGE (TAKES(LIMIT) | TAKES(AFTER))
+#define TAKES_FOR_CREATE \
+    (TAKES(PARENTS) | TAKES(SEQUENTIAL) | TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS))
+#define TAKES_FOR_PUT (TAKES(PARENTS) | TAKES(EPHEMERAL) | TAKES_CONDITIONS)
+#define TAKES_FOR_DELETE (TAKES(RECURSIVE) | TAKES_CONDITIONS)
+
+/* A switch has no value. */
+enum option_type { TYPE_SWITCH, TYPE_NUMBER, TYPE_TEXT, TYPE_ARRAY, TYPE_OBJECT };
+
+struct option_value {
+    enum option_type type;
+    union {
+        int64_t number;
+        const char *text;
+        const cJSON *json; /* An array or an object. */
+    };
 };
 
 /* All zero is no options. */
 struct options {
-    unsigned given;
-    unsigned off; /* Switches given as false. */
-    union {
-        int64_t number;
-        const char *text;
-        const cJSON *json;
-    } values[OPTION_END];
-    char *decoded; /* Owned: the one text that a query can give. */
+    option_set given;
+    option_set off; /* Switches given as false. */
+    struct option_value values[OPTION_END];
+    GSList *decoded; /* Owns the texts that came from a query. */
 };
 
 /* Text and JSON stay borrowed from `object`. */
-bool options_read_json(struct options *options, const cJSON *object, unsigned taken,
+bool options_read_json(struct options *options, const cJSON *object, option_set taken,
                        struct problem *problem);
-bool options_read_query(struct options *options, struct span query, unsigned taken,
+bool options_read_query(struct options *options, struct span query, option_set taken,
                         struct problem *problem);
 void options_clear(struct options *options);
 
 void options_set_number(struct options *options, enum option option, int64_t number);
 
 /* Refuses options that lack one of `set`, or that have more than one of them on. */
-bool options_require(const struct options *options, unsigned set, struct problem *problem);
-bool options_exclude(const struct options *options, unsigned set, struct problem *problem);
+bool options_require(const struct options *options, option_set set, struct problem *problem);
+bool options_exclude(const struct options *options, option_set set, struct problem *problem);
 
 /* Refuses options that have one of `set` on but none of `needed`. */
-bool options_depend(const struct options *options, unsigned set, unsigned needed,
+bool options_depend(const struct options *options, option_set set, option_set needed,
                     struct problem *problem);
 
 /* Fills in the kind, switches and conditions of an op on a node. */
@@ -107,16 +116,19 @@ static inline bool option_on(const struct options *options, enum option option)
 static inline int64_t option_number(const struct options *options, enum option option,
                                     int64_t otherwise)
 {
-    return option_on(options, option) ? options->values[option].number : otherwise;
+    const struct option_value *value = &options->values[option];
+    return value->type == TYPE_NUMBER ? value->number : otherwise;
 }
 
 /* These two give NULL for one that was not given. */
 static inline const char *option_text(const struct options *options, enum option option)
 {
-    return options->values[option].text;
+    const struct option_value *value = &options->values[option];
+    return value->type == TYPE_TEXT ? value->text : NULL;
 }
 
 static inline const cJSON *option_json(const struct options *options, enum option option)
 {
-    return options->values[option].json;
+    const struct option_value *value = &options->values[option];
+    return value->type == TYPE_ARRAY || value->type == TYPE_OBJECT ? value->json : NULL;
 }
