@@ -16,7 +16,8 @@ struct flag {
     setting_parser *parse;
     size_t offset;
     struct range range;
-    bool locates_tree; /* `restored` takes only these. */
+    bool locates_tree;   /* Every command takes these. */
+    enum config_use use; /* The one command that takes any other. */
 };
 
 #define INTO(field) .offset = offsetof(struct config, field)
@@ -64,6 +65,17 @@ static const struct flag flags[] = {
      INTO(max_pending_bytes), .range = {1, INT64_MAX}},
     {"log-format", "text|json", "text", "The form of the log on stderr", setting_log_format,
      INTO(log_format)},
+
+    {"zookeeper", "DIR", NULL, "The stopped server's dataDir, or its version-2", setting_path,
+     INTO(zookeeper), .use = CONFIG_TO_IMPORT},
+    {"zookeeper-logs", "DIR", NULL, "Its dataLogDir, if it has one", setting_path,
+     INTO(zookeeper_logs), .use = CONFIG_TO_IMPORT},
+    {"snapshot-only", NULL, NULL, "Read no log, and lose what came after the snapshot",
+     setting_switch, INTO(snapshot_only), .use = CONFIG_TO_IMPORT},
+    {"dry-run", NULL, NULL, "Check and report, and write nothing", setting_switch, INTO(dry_run),
+     .use = CONFIG_TO_IMPORT},
+    {"zookeeper", "DIR", NULL, "The dataDir to write, which must hold no tree", setting_path,
+     INTO(zookeeper), .use = CONFIG_TO_EXPORT},
 };
 
 enum { FLAG_COUNT = G_N_ELEMENTS(flags) };
@@ -76,7 +88,7 @@ struct given {
 
 static bool applies(const struct flag *flag, enum config_use use)
 {
-    return use == CONFIG_TO_SERVE || flag->locates_tree;
+    return use == flag->use || flag->locates_tree;
 }
 
 static char *default_data_dir(void)
@@ -86,21 +98,25 @@ static char *default_data_dir(void)
 
 static GOptionContext *new_context(enum config_use use)
 {
-    GOptionContext *context = g_option_context_new(NULL);
-    if (use == CONFIG_TO_RESTORE) {
-        g_option_context_set_summary(
-            context,
+    static const char *const summaries[] = {
+        [CONFIG_TO_SERVE] = "Runs a gateway until SIGTERM or SIGINT.",
+        [CONFIG_TO_RESTORE] =
             "Run this once after PostgreSQL has lost commits, by a restore or a failover.\n"
-            "It ends all sessions and moves the zxid far forward.");
+            "It ends all sessions and moves the zxid far forward.",
+        [CONFIG_TO_IMPORT] = "Fills an empty tree from the files of a stopped ZooKeeper, with its "
+                             "sessions.",
+        [CONFIG_TO_EXPORT] = "Writes the tree as a snapshot that ZooKeeper starts from.",
+    };
+    GOptionContext *context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summaries[use]);
+    if (use != CONFIG_TO_SERVE)
         return context;
-    }
     g_autofree char *data_dir = default_data_dir();
     g_autofree char *notes = g_strdup_printf(
         "Defaults are in parentheses. That of --data-dir is %s.\n"
         "Every flag is also a variable: --snap-count is PGKEEPER_SNAP_COUNT. The flag wins.\n"
         "PGKEEPER_ADMIN_PASSWORD turns authentication on, and defines the user admin.",
         data_dir);
-    g_option_context_set_summary(context, "Runs a gateway until SIGTERM or SIGINT.");
     g_option_context_set_description(context, notes);
     return context;
 }
@@ -225,8 +241,12 @@ static bool load_tls(struct config *config, GError **error)
 
 static bool check_together(struct config *config, enum config_use use, GError **error)
 {
-    if (use == CONFIG_TO_RESTORE)
-        return config->db || config->data_dir ||
+    if ((use == CONFIG_TO_IMPORT || use == CONFIG_TO_EXPORT) && !config->zookeeper)
+        return arguments_refuse(error, "name ZooKeeper's dataDir, with --zookeeper");
+    if (config->snapshot_only && config->zookeeper_logs)
+        return arguments_refuse(error, "--snapshot-only and --zookeeper-logs exclude each other");
+    if (use != CONFIG_TO_SERVE)
+        return config->db || config->data_dir || config->dry_run ||
                arguments_refuse(error, "say where the tree is, with --db or --data-dir");
     if (config->listen.port == UINT16_MAX && !config->peer_listen.host)
         return arguments_refuse(error, "no port follows that of --listen, so set --peer-listen");
@@ -249,7 +269,7 @@ bool config_read(struct config *config, enum config_use use, char **arguments, G
         return false;
     if (config->db)
         g_clear_pointer(&config->data_dir, g_free);
-    else if (!config->data_dir)
+    else if (!config->data_dir && use == CONFIG_TO_SERVE)
         config->data_dir = default_data_dir();
     return true;
 }
@@ -263,6 +283,8 @@ void config_clear(struct config *config)
     g_free(config->db);
     g_free(config->schema);
     g_free(config->data_dir);
+    g_free(config->zookeeper);
+    g_free(config->zookeeper_logs);
     g_free(config->users_file);
     g_free(config->admin_password);
     g_free(config->tls_cert);

@@ -1,4 +1,4 @@
-/* What `pgkeeper serve` and `pgkeeper restored` are told, by flags and the environment. */
+/* What the commands that open the database are told, by flags and the environment. */
 #pragma once
 
 #include "server/address.h"
@@ -21,9 +21,11 @@ struct config {
     bool allow_anonymous;
     char *tls_cert, *tls_key; /* The files' PEM text, or both NULL. */
     enum log_format log_format;
+    char *zookeeper, *zookeeper_logs; /* The folders of an import or export. */
+    bool snapshot_only, dry_run;      /* A dry run may have neither `db` nor `data_dir`. */
 };
 
-enum config_use { CONFIG_TO_SERVE, CONFIG_TO_RESTORE };
+enum config_use { CONFIG_TO_SERVE, CONFIG_TO_RESTORE, CONFIG_TO_IMPORT, CONFIG_TO_EXPORT };
 
 /* `arguments` begins with the command's name. An error names the flag or variable, and shows no
  * password. `--help` prints and exits. Call config_clear() whatever the result. */
