@@ -1,5 +1,6 @@
 #include "handlers/http/admission.h"
 
+#include "handlers/http/input/conditions.h"
 #include "handlers/http/input/url.h"
 #include "handlers/http/routes.h"
 
@@ -100,40 +101,15 @@ static bool admit_route(struct exchange *exchange, struct span path)
     return true;
 }
 
-/* A condition that a write would ignore is refused. */
-static bool read_condition_headers(struct exchange *exchange)
-{
-    struct problem *problem = &exchange->problem;
-    struct span tag = exchange->headers.values[HEADER_IF_MATCH];
-    if (exchange->headers.values[HEADER_IF_NONE_MATCH].data)
-        return problem_set(problem, STATUS_BAD_REQUEST,
-                           "a write takes no If-None-Match; POST creates and never replaces");
-    if (!tag.data)
-        return true;
-    if (!(exchange->route->options & TAKES(IF_MZXID)))
-        return problem_set(problem, STATUS_BAD_REQUEST, "this route takes no If-Match");
-    if (span_is(tag, "*"))
-        return true;
-    if (tag.size >= 2 && tag.data[0] == '"' && tag.data[tag.size - 1] == '"')
-        tag = (struct span){tag.data + 1, tag.size - 2};
-    int64_t mzxid;
-    if (!parse_natural(tag, &mzxid))
-        return problem_set(problem, STATUS_BAD_REQUEST,
-                           "If-Match must be one ETag as a read gave it, such as \"42\", or *");
-    if (option_number(&exchange->options, OPTION_IF_MZXID, mzxid) != mzxid)
-        return problem_set(problem, STATUS_BAD_REQUEST, "If-Match and \"if_mzxid\" disagree");
-    options_set_number(&exchange->options, OPTION_IF_MZXID, mzxid);
-    return true;
-}
-
 static bool read_options(struct exchange *exchange, struct span query)
 {
     if (route_has(exchange, ROUTE_IGNORES_QUERY))
         return true;
     bool reads = route_reads(exchange->route);
-    unsigned taken = exchange->route->options | (reads ? TAKES(STALE) : 0);
+    option_set taken = exchange->route->options | (reads ? TAKES(STALE) : 0);
     return options_read_query(&exchange->options, query, taken, &exchange->problem) &&
-           (reads || read_condition_headers(exchange));
+           (reads ||
+            conditions_read(&exchange->headers, taken, &exchange->options, &exchange->problem));
 }
 
 static bool read_path(struct exchange *exchange, struct span rest)

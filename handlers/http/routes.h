@@ -1,31 +1,7 @@
-/* The table of routes. openapi/openapi.json describes the same ones. */
+/* Finds a request's route. openapi/openapi.json describes the same ones. */
 #pragma once
 
-#include "handlers/http/exchange.h"
-
-enum route_flag {
-    ROUTE_OPEN = 1 << 0, /* Needs no user, even with authentication on. */
-    ROUTE_ADMIN = 1 << 1,
-    ROUTE_NEEDS_SESSION = 1 << 2,
-    ROUTE_JSON_BODY = 1 << 3,
-    ROUTE_IGNORES_QUERY = 1 << 4,
-    ROUTE_NO_HEAD = 1 << 5, /* Any other GET route also answers HEAD. */
-    /* `serve` submits nothing that carries the caller's session, so a ping goes first: if there
-     * is a session, or always, which makes what `serve` then reads linearizable. */
-    ROUTE_AFTER_SESSION = 1 << 6,
-    ROUTE_AFTER_BARRIER = 1 << 7,
-    ROUTE_VITAL = 1 << 8, /* Served beyond the limit on connections too. */
-};
-
-struct route {
-    const char *method;
-    /* It may end in a {placeholder}, which takes the rest of the URL. {path} is a node's. */
-    const char *pattern;
-    void (*serve)(struct exchange *exchange);
-    unsigned counted_as; /* The row of `struct stats` for its refusals; OP_PING for none. */
-    option_set options;  /* Those of its query. Every GET also takes `stale`. */
-    unsigned flags;
-};
+#include "handlers/http/route.h"
 
 /* NULL if there is none. `rest` becomes what stood for the placeholder, with the slash before it
  * if there was one; it is left alone if the route has no placeholder. */
@@ -33,6 +9,3 @@ const struct route *routes_find(const char *method, struct span path, struct spa
 
 /* The value of an Allow header, for the caller to free; NULL if no route has this path. */
 char *routes_methods(struct span path);
-
-bool route_reads(const struct route *route);
-bool route_names_node(const struct route *route);

@@ -2,7 +2,7 @@
 #include "handlers/http/input/bodies.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 static void render_acl(struct exchange *exchange, struct request *request)
 {
@@ -25,12 +25,12 @@ static void render_acl(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_get_acl(struct exchange *exchange)
+static void serve_get_acl(struct exchange *exchange)
 {
     exchange_submit(exchange, exchange_new_request(exchange, OP_GET_ACL), render_acl);
 }
 
-void serve_set_acl(struct exchange *exchange)
+static void serve_set_acl(struct exchange *exchange)
 {
     struct acl *acl = body_read_acl(exchange_body(exchange), &exchange->problem);
     if (!acl)
@@ -42,7 +42,7 @@ void serve_set_acl(struct exchange *exchange)
     exchange_submit(exchange, request, render_acl);
 }
 
-void serve_whoami(struct exchange *exchange)
+static void serve_whoami(struct exchange *exchange)
 {
     bool authentication = exchange->listener->options.users != NULL;
     GString *out = reply_begin_json(exchange);
@@ -51,3 +51,10 @@ void serve_whoami(struct exchange *exchange)
     json_bool(out, "authentication", authentication);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
+
+const struct route access_routes[] = {
+    {"GET", "/v1/acl/{path}", serve_get_acl, OP_GET_ACL, 0, 0},
+    {"PUT", "/v1/acl/{path}", serve_set_acl, OP_SET_ACL, TAKES(IF_VERSION), ROUTE_JSON_BODY},
+    {"GET", "/v1/whoami", serve_whoami, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {0},
+};

@@ -1,17 +1,17 @@
 /* What is compiled into the binary. */
 #include "handlers/console/console.h"
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 extern const char openapi_json[];
 extern const size_t openapi_json_size;
 
-void serve_openapi(struct exchange *exchange)
+static void serve_openapi(struct exchange *exchange)
 {
     reply_static(exchange, (struct span){openapi_json, openapi_json_size}, "application/json");
 }
 
-void serve_console(struct exchange *exchange)
+static void serve_console(struct exchange *exchange)
 {
     g_autofree char *path = g_strconcat("/ui", exchange->path, NULL);
     const struct console_file *file = console_find(path);
@@ -25,3 +25,10 @@ void serve_console(struct exchange *exchange)
     reply_header(exchange, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
     reply_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
 }
+
+const struct route file_routes[] = {
+    {"GET", "/openapi.json", serve_openapi, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {"GET", "/ui", serve_console, OP_PING, 0, ROUTE_IGNORES_QUERY | ROUTE_AFTER_SESSION},
+    {"GET", "/ui/{file}", serve_console, OP_PING, 0, ROUTE_IGNORES_QUERY | ROUTE_AFTER_SESSION},
+    {0},
+};

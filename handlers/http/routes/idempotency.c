@@ -1,6 +1,6 @@
 #include "handlers/http/routes/idempotency.h"
 
-#include "handlers/http/routes.h"
+#include "handlers/http/route.h"
 
 /* These hashes are stored, so what goes into them must stay the same between releases. */
 

@@ -1,7 +1,7 @@
 /* Locks and elections. */
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/paging.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 static void render_place(struct exchange *exchange, struct request *request)
 {
@@ -15,7 +15,7 @@ static void render_place(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_lock(struct exchange *exchange)
+static void serve_lock(struct exchange *exchange)
 {
     struct span body = exchange_body(exchange);
     struct request *request = exchange_new_request(exchange, OP_LOCK);
@@ -24,7 +24,7 @@ void serve_lock(struct exchange *exchange)
     exchange_submit(exchange, request, render_place);
 }
 
-void serve_unlock(struct exchange *exchange)
+static void serve_unlock(struct exchange *exchange)
 {
     exchange_submit(exchange, exchange_new_request(exchange, OP_UNLOCK), render_place);
 }
@@ -61,7 +61,7 @@ static void render_queue(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_lock_queue(struct exchange *exchange)
+static void serve_lock_queue(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
     if (!options_depend(options, TAKES(LIMIT), TAKES(QUEUE), &exchange->problem))
@@ -79,9 +79,17 @@ static void render_locks(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_locks(struct exchange *exchange)
+static void serve_locks(struct exchange *exchange)
 {
     struct request *request = request_new(OP_LOCKS);
     options_apply_page(&exchange->options, &request->ops[0], PAGE_NAMES_DEFAULT);
     exchange_submit(exchange, request, render_locks);
 }
+
+const struct route lock_routes[] = {
+    {"GET", "/v1/locks", serve_locks, OP_LOCKS, TAKES_PAGE, 0},
+    {"GET", "/v1/locks/{path}", serve_lock_queue, OP_LOCK_QUEUE, TAKES(QUEUE) | TAKES(LIMIT), 0},
+    {"POST", "/v1/locks/{path}", serve_lock, OP_LOCK, TAKES(WAIT_MS), ROUTE_NEEDS_SESSION},
+    {"DELETE", "/v1/locks/{path}", serve_unlock, OP_UNLOCK, 0, ROUTE_NEEDS_SESSION},
+    {0},
+};

@@ -1,6 +1,6 @@
 /* /metrics, in Prometheus's text format. No label holds anything that a client chose. */
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 #include <inttypes.h>
 
@@ -115,7 +115,7 @@ static void put_histogram(GString *out, const char *name, const char *help,
     g_string_append_printf(out, "pgkeeper_%s_count %" PRId64 "\n", name, histogram->count);
 }
 
-void serve_metrics(struct exchange *exchange)
+static void serve_metrics(struct exchange *exchange)
 {
     const struct listener *listener = exchange->listener;
     struct overview overview = pipeline_overview(listener->pipeline);
@@ -135,3 +135,8 @@ void serve_metrics(struct exchange *exchange)
                   &stats->snapshot_us, US_PER_S);
     reply_buffered(exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8");
 }
+
+const struct route metrics_routes[] = {
+    {"GET", "/metrics", serve_metrics, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {0},
+};

@@ -2,7 +2,7 @@
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/paging.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 static void render_raw(struct exchange *exchange, struct request *request)
 {
@@ -60,7 +60,7 @@ static void list(struct exchange *exchange, enum op_type type, int32_t default_l
     exchange_submit(exchange, request, render_read);
 }
 
-void serve_get_node(struct exchange *exchange)
+static void serve_get_node(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
     if (!options_exclude(options, TAKES_SCOPE | TAKES(RAW) | TAKES(COUNT), &exchange->problem) ||
@@ -78,3 +78,10 @@ void serve_get_node(struct exchange *exchange)
         exchange_submit(exchange, exchange_new_request(exchange, OP_GET),
                         option_on(options, OPTION_RAW) ? render_raw : render_read);
 }
+
+#define TAKES_FOR_GET (TAKES(RAW) | TAKES_SCOPE | TAKES(STATS) | TAKES(COUNT) | TAKES_PAGE)
+
+const struct route node_routes[] = {
+    {"GET", "/v1/nodes/{path}", serve_get_node, OP_GET, TAKES_FOR_GET, 0},
+    {0},
+};

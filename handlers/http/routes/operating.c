@@ -1,19 +1,19 @@
 /* The gateway's account of itself. But for a snapshot, none of it needs PostgreSQL. */
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 static const char *role_name(bool leader)
 {
     return leader ? "leader" : "follower";
 }
 
-void serve_health(struct exchange *exchange)
+static void serve_health(struct exchange *exchange)
 {
     json_bool(reply_begin_json(exchange), "alive", true);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_readiness(struct exchange *exchange)
+static void serve_readiness(struct exchange *exchange)
 {
     const struct pipeline *pipeline = exchange->listener->pipeline;
     const char *reason = pipeline_unready_reason(pipeline);
@@ -76,7 +76,7 @@ static void render_totals(GString *out, const struct stats *stats)
     json_end_object(out);
 }
 
-void serve_stats(struct exchange *exchange)
+static void serve_stats(struct exchange *exchange)
 {
     const struct pipeline *pipeline = exchange->listener->pipeline;
     struct overview overview = pipeline_overview(pipeline);
@@ -120,7 +120,7 @@ static void render_client(GString *out, const struct client *client)
     json_end_object(out);
 }
 
-void serve_connections(struct exchange *exchange)
+static void serve_connections(struct exchange *exchange)
 {
     const GQueue *clients = pipeline_overview(exchange->listener->pipeline).clients;
     GString *out = reply_begin_json(exchange);
@@ -131,7 +131,7 @@ void serve_connections(struct exchange *exchange)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_gateways(struct exchange *exchange)
+static void serve_gateways(struct exchange *exchange)
 {
     struct overview overview = pipeline_overview(exchange->listener->pipeline);
     const struct gateway *gateways = (const void *)overview.gateways->data;
@@ -159,7 +159,17 @@ static void render_snapshot(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_snapshot(struct exchange *exchange)
+static void serve_snapshot(struct exchange *exchange)
 {
     exchange_submit(exchange, request_new(OP_SNAPSHOT), render_snapshot);
 }
+
+const struct route operating_routes[] = {
+    {"GET", "/healthz", serve_health, OP_PING, 0, ROUTE_OPEN | ROUTE_VITAL | ROUTE_AFTER_SESSION},
+    {"GET", "/readyz", serve_readiness, OP_PING, 0, ROUTE_OPEN | ROUTE_VITAL | ROUTE_AFTER_SESSION},
+    {"GET", "/v1/stats", serve_stats, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {"GET", "/v1/connections", serve_connections, OP_PING, 0, ROUTE_ADMIN | ROUTE_AFTER_SESSION},
+    {"GET", "/v1/gateways", serve_gateways, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {"POST", "/v1/snapshots", serve_snapshot, OP_SNAPSHOT, 0, ROUTE_ADMIN},
+    {0},
+};

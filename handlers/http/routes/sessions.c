@@ -1,11 +1,11 @@
 /* Sessions: the caller's own, and for admins all of them. */
 #include "handlers/http/input/bodies.h"
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 enum { LISTED_EPHEMERALS_MAX = 100 };
 
-void serve_ping(struct exchange *exchange)
+static void serve_ping(struct exchange *exchange)
 {
     json_int(reply_begin_json(exchange), "zxid", exchange->zxid);
     reply_end_json(exchange, MHD_HTTP_OK);
@@ -21,7 +21,7 @@ static void render_opened(struct exchange *exchange, struct request *request)
     reply_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 }
 
-void serve_open_session(struct exchange *exchange)
+static void serve_open_session(struct exchange *exchange)
 {
     int32_t timeout_ms;
     if (!body_read_session_timeout(exchange_body(exchange), &timeout_ms, &exchange->problem))
@@ -44,7 +44,7 @@ static void render_own_session(struct exchange *exchange, struct request *reques
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_own_session(struct exchange *exchange)
+static void serve_own_session(struct exchange *exchange)
 {
     exchange_submit(exchange, request_new(OP_EPHEMERALS), render_own_session);
 }
@@ -58,7 +58,7 @@ static void render_closed(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_close_own_session(struct exchange *exchange)
+static void serve_close_own_session(struct exchange *exchange)
 {
     exchange_submit(exchange, request_new(OP_SESSION_CLOSE), render_closed);
 }
@@ -70,7 +70,7 @@ static bool read_id(const char *text, int64_t *id, struct problem *problem)
            problem_set(problem, STATUS_BAD_REQUEST, "a session's id is %d hex digits", ID_DIGITS);
 }
 
-void serve_close_session(struct exchange *exchange)
+static void serve_close_session(struct exchange *exchange)
 {
     int64_t id;
     if (!read_id(exchange->path + 1, &id, &exchange->problem))
@@ -128,7 +128,7 @@ static GPtrArray *sessions_after(const struct pipeline *pipeline, int64_t after)
     return sessions;
 }
 
-void serve_sessions(struct exchange *exchange)
+static void serve_sessions(struct exchange *exchange)
 {
     const char *after = option_text(&exchange->options, OPTION_AFTER);
     int64_t last_id = 0;
@@ -150,3 +150,17 @@ void serve_sessions(struct exchange *exchange)
         json_id(out, "next", last_id);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
+
+const struct route session_routes[] = {
+    {"GET", "/v1/ping", serve_ping, OP_PING, 0, ROUTE_AFTER_BARRIER},
+    {"POST", "/v1/ping", serve_ping, OP_PING, 0,
+     ROUTE_AFTER_BARRIER | ROUTE_NEEDS_SESSION | ROUTE_VITAL},
+    {"POST", "/v1/sessions", serve_open_session, OP_SESSION_OPEN, 0,
+     ROUTE_JSON_BODY | ROUTE_AFTER_SESSION},
+    {"GET", "/v1/sessions/current", serve_own_session, OP_EPHEMERALS, 0, ROUTE_NEEDS_SESSION},
+    {"DELETE", "/v1/sessions/current", serve_close_own_session, OP_SESSION_CLOSE, 0,
+     ROUTE_NEEDS_SESSION},
+    {"GET", "/v1/sessions", serve_sessions, OP_PING, TAKES_PAGE, ROUTE_ADMIN | ROUTE_AFTER_BARRIER},
+    {"DELETE", "/v1/sessions/{id}", serve_close_session, OP_SESSION_CLOSE, 0, ROUTE_ADMIN},
+    {0},
+};

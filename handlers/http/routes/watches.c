@@ -1,8 +1,8 @@
 /* Watches and history. */
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
-#include "handlers/http/routes/serve.h"
 #include "handlers/http/routes/stream.h"
+#include "handlers/http/routes/tables.h"
 
 enum { WATCH_WAIT_MS_DEFAULT = 30 * 1000 };
 
@@ -38,7 +38,7 @@ static bool read_last_event_id(struct exchange *exchange)
     return true;
 }
 
-void serve_watch(struct exchange *exchange)
+static void serve_watch(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
     if (!options_exclude(options, TAKES_SCOPE, &exchange->problem) || !read_last_event_id(exchange))
@@ -65,7 +65,16 @@ static void render_history(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-void serve_history(struct exchange *exchange)
+static void serve_history(struct exchange *exchange)
 {
     exchange_submit(exchange, new_scan(exchange, OP_HISTORY, OPTION_BEFORE), render_history);
 }
+
+#define TAKES_FOR_WATCH (TAKES(AFTER_ZXID) | TAKES_SCOPE | TAKES(WAIT_MS) | TAKES(LIMIT))
+#define TAKES_FOR_HISTORY (TAKES(BEFORE) | TAKES(RECURSIVE) | TAKES(LIMIT))
+
+const struct route watch_routes[] = {
+    {"GET", "/v1/watch/{path}", serve_watch, OP_WATCH, TAKES_FOR_WATCH, ROUTE_NO_HEAD},
+    {"GET", "/v1/history/{path}", serve_history, OP_HISTORY, TAKES_FOR_HISTORY, 0},
+    {0},
+};

@@ -5,7 +5,7 @@
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/idempotency.h"
 #include "handlers/http/routes/paging.h"
-#include "handlers/http/routes/serve.h"
+#include "handlers/http/routes/tables.h"
 
 static void render_result(GString *out, const struct op *op, const struct result *result)
 {
@@ -50,12 +50,12 @@ static void write_node(struct exchange *exchange, enum op_type type)
         request_free(request);
 }
 
-void serve_create_node(struct exchange *exchange)
+static void serve_create_node(struct exchange *exchange)
 {
     write_node(exchange, OP_CREATE);
 }
 
-void serve_put_node(struct exchange *exchange)
+static void serve_put_node(struct exchange *exchange)
 {
     /* "If-Match: *" asks only that the node exist. */
     if (!span_is(exchange->headers.values[HEADER_IF_MATCH], "*"))
@@ -67,7 +67,7 @@ void serve_put_node(struct exchange *exchange)
                     "\"If-Match: *\" and \"ephemeral\" cannot be combined");
 }
 
-void serve_delete_node(struct exchange *exchange)
+static void serve_delete_node(struct exchange *exchange)
 {
     write_node(exchange, OP_DELETE);
 }
@@ -98,7 +98,7 @@ static bool gets_values(const struct request *request)
     return false;
 }
 
-void serve_multi(struct exchange *exchange)
+static void serve_multi(struct exchange *exchange)
 {
     struct request *request = body_read_multi(exchange_body(exchange), &exchange->problem);
     if (!request)
@@ -110,3 +110,11 @@ void serve_multi(struct exchange *exchange)
     else
         request_free(request);
 }
+
+const struct route write_routes[] = {
+    {"PUT", "/v1/nodes/{path}", serve_put_node, OP_PUT, TAKES_FOR_PUT, 0},
+    {"POST", "/v1/nodes/{path}", serve_create_node, OP_CREATE, TAKES_FOR_CREATE, 0},
+    {"DELETE", "/v1/nodes/{path}", serve_delete_node, OP_DELETE, TAKES_FOR_DELETE, 0},
+    {"POST", "/v1/multi", serve_multi, STATS_ROW_MULTI, 0, ROUTE_JSON_BODY},
+    {0},
+};

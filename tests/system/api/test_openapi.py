@@ -37,7 +37,7 @@ def test_the_served_description_is_the_file(api):
 
 
 def test_it_has_each_route_of_the_servers_table_and_no_other():
-    table = (REPOSITORY / "handlers/http/routes.c").read_text()
+    table = "".join(file.read_text() for file in REPOSITORY.glob("handlers/http/routes/*.c"))
     assert set(re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', table)) == set(OPERATIONS)
 
 

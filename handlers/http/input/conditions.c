@@ -1,0 +1,26 @@
+#include "handlers/http/input/conditions.h"
+
+bool conditions_read(const struct headers *headers, option_set taken, struct options *options,
+                     struct problem *problem)
+{
+    struct span tag = headers->values[HEADER_IF_MATCH];
+    if (headers->values[HEADER_IF_NONE_MATCH].data)
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "a write takes no If-None-Match; POST creates and never replaces");
+    if (!tag.data)
+        return true;
+    if (!(taken & TAKES(IF_MZXID)))
+        return problem_set(problem, STATUS_BAD_REQUEST, "this route takes no If-Match");
+    if (span_is(tag, "*"))
+        return true;
+    if (tag.size >= 2 && tag.data[0] == '"' && tag.data[tag.size - 1] == '"')
+        tag = (struct span){tag.data + 1, tag.size - 2};
+    int64_t mzxid;
+    if (!parse_natural(tag, &mzxid))
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "If-Match must be one ETag as a read gave it, such as \"42\", or *");
+    if (option_number(options, OPTION_IF_MZXID, mzxid) != mzxid)
+        return problem_set(problem, STATUS_BAD_REQUEST, "If-Match and \"if_mzxid\" disagree");
+    options_set_number(options, OPTION_IF_MZXID, mzxid);
+    return true;
+}

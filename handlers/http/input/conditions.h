@@ -1,0 +1,9 @@
+/* If-Match and If-None-Match. */
+#pragma once
+
+#include "handlers/http/input/headers.h"
+#include "handlers/http/input/options.h"
+
+/* Adds a write's If-Match to its options. A condition that the write would ignore is refused. */
+bool conditions_read(const struct headers *headers, option_set taken, struct options *options,
+                     struct problem *problem);

@@ -1,0 +1,40 @@
+/* What a route is. Each file in routes/ ends with a table of its own. */
+#pragma once
+
+#include "handlers/http/input/options.h"
+
+struct exchange;
+
+enum route_flag {
+    ROUTE_OPEN = 1 << 0, /* Needs no user, even with authentication on. */
+    ROUTE_ADMIN = 1 << 1,
+    ROUTE_NEEDS_SESSION = 1 << 2,
+    ROUTE_JSON_BODY = 1 << 3,
+    ROUTE_IGNORES_QUERY = 1 << 4,
+    ROUTE_NO_HEAD = 1 << 5, /* Any other GET route also answers HEAD. */
+    /* `serve` submits nothing that carries the caller's session, so a ping goes first: if there
+     * is a session, or always, which makes what `serve` then reads linearizable. */
+    ROUTE_AFTER_SESSION = 1 << 6,
+    ROUTE_AFTER_BARRIER = 1 << 7,
+    ROUTE_VITAL = 1 << 8, /* Served beyond the limit on connections too. */
+};
+
+struct route {
+    const char *method;
+    /* It may end in a {placeholder}, which takes the rest of the URL. {path} is a node's. */
+    const char *pattern;
+    void (*serve)(struct exchange *exchange); /* exchange.h says what it must do. */
+    unsigned counted_as; /* The row of `struct stats` for its refusals; OP_PING for none. */
+    option_set options;  /* Those of its query. Every GET also takes `stale`. */
+    unsigned flags;
+};
+
+static inline bool route_reads(const struct route *route)
+{
+    return strcmp(route->method, "GET") == 0;
+}
+
+static inline bool route_names_node(const struct route *route)
+{
+    return strstr(route->pattern, "{path}") != NULL;
+}
