@@ -5,8 +5,10 @@
 
 #include <inttypes.h>
 
-/* Above this a double, which is all that cJSON keeps, no longer holds every whole number. */
+/* Above this a double, which is all that cJSON keeps, no longer holds every whole number. The
+ * zxids of an imported tree can be larger, so JSON may give a zxid as a string of digits. */
 #define EXACT_MAX ((1LL << 53) - 1)
+#define ZXID_MAX INT64_MAX
 
 static const struct option_form {
     const char *name;
@@ -27,12 +29,12 @@ static const struct option_form {
     [OPTION_EXISTS] = {.name = "exists", .type = TYPE_SWITCH},
     [OPTION_TTL_MS] = {"ttl_ms", TYPE_NUMBER, 1, NODE_TTL_MS_MAX},
     [OPTION_IF_VERSION] = {"if_version", TYPE_NUMBER, 0, EXACT_MAX},
-    [OPTION_IF_MZXID] = {"if_mzxid", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_IF_MZXID] = {"if_mzxid", TYPE_NUMBER, 0, ZXID_MAX},
     [OPTION_LIMIT] = {"limit", TYPE_NUMBER, 1, PAGE_ITEMS_MAX},
     [OPTION_WAIT_MS] = {"wait_ms", TYPE_NUMBER, 0, WAIT_MS_MAX},
     [OPTION_TIMEOUT_MS] = {"timeout_ms", TYPE_NUMBER, -EXACT_MAX, EXACT_MAX},
-    [OPTION_AFTER_ZXID] = {"after", TYPE_NUMBER, 0, EXACT_MAX},
-    [OPTION_BEFORE] = {"before", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_AFTER_ZXID] = {"after", TYPE_NUMBER, 0, ZXID_MAX},
+    [OPTION_BEFORE] = {"before", TYPE_NUMBER, 0, ZXID_MAX},
     [OPTION_AFTER] = {.name = "after", .type = TYPE_TEXT},
     [OPTION_OP] = {.name = "op", .type = TYPE_TEXT},
     [OPTION_PATH] = {.name = "path", .type = TYPE_TEXT},
@@ -94,6 +96,10 @@ static bool refuse_value(enum option option, struct problem *problem)
         [TYPE_ARRAY] = "an array",       [TYPE_OBJECT] = "an object",
     };
     const struct option_form *form = &forms[option];
+    if (form->max == ZXID_MAX)
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "\"%s\" must be a whole number from 0, and in JSON a string from 2^53",
+                           form->name);
     if (form->type == TYPE_NUMBER && form->min > -EXACT_MAX)
         return problem_set(problem, STATUS_BAD_REQUEST,
                            "\"%s\" must be a whole number from %" PRId64 " to %" PRId64, form->name,
@@ -113,7 +119,10 @@ static bool store_json(struct options *options, enum option option, const cJSON 
         options->off |= cJSON_IsFalse(field) ? OPTION_BIT(option) : 0;
         return cJSON_IsBool(field);
     case TYPE_NUMBER:
-        if (!cJSON_IsNumber(field) || number < (double)form->min || number > (double)form->max)
+        if (form->max == ZXID_MAX && cJSON_IsString(field))
+            return parse_natural(span_of(field->valuestring), &value->number);
+        if (!cJSON_IsNumber(field) || number < (double)form->min ||
+            number > (double)MIN(form->max, EXACT_MAX))
             return false;
         value->number = (int64_t)number;
         return (double)value->number == number;

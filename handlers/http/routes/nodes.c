@@ -1,16 +1,45 @@
 /* Reading nodes. */
+#include "handlers/http/input/conditions.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/paging.h"
 #include "handlers/http/routes/tables.h"
 
+#include <inttypes.h>
+
+static bool passes_if_match(struct exchange *exchange, const struct request *request)
+{
+    int64_t mzxid = request->results[0].stat.mzxid;
+    return !exchange->headers.values[HEADER_IF_MATCH].data ||
+           conditions_name(&exchange->headers, HEADER_IF_MATCH, mzxid) ||
+           problem_set(&exchange->problem, STATUS_BAD_VERSION,
+                       "%s is at mzxid %" PRId64 ", which If-Match does not list",
+                       request->ops[0].path, mzxid);
+}
+
+/* libmicrohttpd sends no body with a 304, only its length. */
+static unsigned unless_cached(const struct exchange *exchange, const struct node_stat *stat)
+{
+    return conditions_name(&exchange->headers, HEADER_IF_NONE_MATCH, stat->mzxid)
+               ? MHD_HTTP_NOT_MODIFIED
+               : MHD_HTTP_OK;
+}
+
+/* The ETag follows only the value, and a stat also changes with the children and the ACL. */
+static bool etag_covers(const struct op *op, const struct node_stat *stat)
+{
+    return op->type == OP_GET && stat->pzxid <= stat->mzxid && stat->aversion == 0;
+}
+
 static void render_raw(struct exchange *exchange, struct request *request)
 {
     const struct result *result = &request->results[0];
+    if (!passes_if_match(exchange, request))
+        return;
     GString *out = reply_buffer(exchange);
     if (result->value)
         wire_put_raw(out, result->value->bytes, result->value->size);
-    reply_buffered(exchange, MHD_HTTP_OK, "application/octet-stream");
+    reply_buffered(exchange, unless_cached(exchange, &result->stat), "application/octet-stream");
     reply_header(exchange, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
     reply_etag(exchange, result->stat.mzxid);
 }
@@ -32,6 +61,8 @@ static void render_read(struct exchange *exchange, struct request *request)
 {
     const struct op *op = &request->ops[0];
     const struct result *result = &request->results[0];
+    if (!passes_if_match(exchange, request))
+        return;
     GString *out = reply_begin_json(exchange);
     render_node(out, op->path, result->value, &result->stat);
     if (op->type == OP_CHILDREN)
@@ -40,7 +71,8 @@ static void render_read(struct exchange *exchange, struct request *request)
         render_child_stats(out, result->nodes);
     if (op->type == OP_DESCENDANTS)
         page_render_descendants(out, result);
-    reply_end_json(exchange, MHD_HTTP_OK);
+    reply_end_json(exchange, etag_covers(op, &result->stat) ? unless_cached(exchange, &result->stat)
+                                                            : MHD_HTTP_OK);
     reply_etag(exchange, result->stat.mzxid);
 }
 
