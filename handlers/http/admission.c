@@ -101,6 +101,22 @@ static bool admit_route(struct exchange *exchange, struct span path)
     return true;
 }
 
+/* Either would be stored as if it were the whole, plain value. */
+static bool admit_representation(struct exchange *exchange)
+{
+    struct span encoding = exchange->headers.values[HEADER_CONTENT_ENCODING];
+    if (route_reads(exchange->route))
+        return true;
+    if (exchange->headers.values[HEADER_CONTENT_RANGE].data)
+        return problem_set(&exchange->problem, STATUS_BAD_REQUEST,
+                           "Content-Range is not supported: send the whole value");
+    return !encoding.size || span_is_any_case(encoding, "identity") ||
+           problem_set(&exchange->problem, STATUS_BAD_REQUEST,
+                       "Content-Encoding \"%.*s\" is not supported: send the body as it is to be "
+                       "stored, without that header",
+                       QUOTED(encoding));
+}
+
 static bool read_options(struct exchange *exchange, struct span query)
 {
     if (route_has(exchange, ROUTE_IGNORES_QUERY))
@@ -136,7 +152,8 @@ bool admit_request(struct exchange *exchange)
     return admit_connection(exchange) && admit_web_page(exchange) &&
            (route_has(exchange, ROUTE_OPEN) || exchange_identify(exchange)) &&
            read_session(exchange) && admit_route(exchange, url.path) &&
-           read_options(exchange, url.query) && read_path(exchange, rest) &&
+           admit_representation(exchange) && read_options(exchange, url.query) &&
+           read_path(exchange, rest) &&
            admit_body(exchange, (size_t)exchange->headers.content_length);
 }
 

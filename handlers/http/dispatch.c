@@ -48,6 +48,7 @@ void *dispatch_on_target(void *unused G_GNUC_UNUSED, const char *target,
     struct socket_context *context =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     g_string_assign(context->connection.target, target ? target : "");
+    headers_skip_cookies(handle);
     return &context->exchange;
 }
 
@@ -62,9 +63,26 @@ static bool needs_ping(const struct exchange *exchange)
     return flags & ROUTE_AFTER_BARRIER || (flags & ROUTE_AFTER_SESSION && exchange->session.id);
 }
 
+/* The reason may name the database's host, port and user. */
+static void hide_reason_from_strangers(struct exchange *exchange)
+{
+    struct problem reason = exchange->problem;
+    exchange->problem = (struct problem){0};
+    if (exchange_identify(exchange)) {
+        exchange->problem = reason;
+        return;
+    }
+    problem_clear(&reason);
+    problem_set(&exchange->problem, STATUS_UNAVAILABLE,
+                "this gateway is not ready; its log says why, and so does this route to a user");
+}
+
 static void refuse(struct exchange *exchange)
 {
     const struct route *route = exchange->route;
+    if (exchange->problem.status == STATUS_UNAVAILABLE && exchange->listener->options.users &&
+        (!route || route->flags & ROUTE_OPEN))
+        hide_reason_from_strangers(exchange);
     if (route && !exchange->render && route->counted_as != OP_PING)
         pipeline_count_refusal(exchange->listener->pipeline, route->counted_as,
                                exchange->problem.status);

@@ -9,9 +9,9 @@ enum {
     IDLE_TIMEOUT_S = 120,
     /* At its limit the daemon stops accepting, and nothing announces that it could start again. */
     RUN_EVERY_MS = 50,
-    /* It holds the URL and the headers, and is zeroed for each request. The longest path and
-     * cursor, with every byte escaped, take 12 KiB. */
-    CONNECTION_POOL_BYTES = 16 * KIB,
+    /* It is zeroed for each request. It holds 16 KiB of URL and headers, some 64 bytes more for
+     * each header, and the reply's headers. */
+    CONNECTION_POOL_BYTES = 22 * KIB,
 };
 
 static const char TLS_PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";

@@ -13,6 +13,8 @@ static const struct span names[HEADER_END] = {
     [HEADER_ORIGIN] = NAME("Origin"),
     [HEADER_CONTENT_LENGTH] = NAME("Content-Length"),
     [HEADER_TRANSFER_ENCODING] = NAME("Transfer-Encoding"),
+    [HEADER_CONTENT_ENCODING] = NAME("Content-Encoding"),
+    [HEADER_CONTENT_RANGE] = NAME("Content-Range"),
     [HEADER_EXPECT] = NAME("Expect"),
     [HEADER_ACCEPT] = NAME("Accept"),
     [HEADER_AUTHORIZATION] = NAME("Authorization"),
@@ -22,6 +24,7 @@ static const struct span names[HEADER_END] = {
     [HEADER_IF_MATCH] = NAME("If-Match"),
     [HEADER_IF_NONE_MATCH] = NAME("If-None-Match"),
     [HEADER_LAST_EVENT_ID] = NAME("Last-Event-ID"),
+    [HEADER_REQUESTED_WITH] = NAME("X-Requested-With"),
 };
 
 struct reading {
@@ -49,7 +52,7 @@ static void store(struct reading *reading, enum header header, struct span value
         reading->headers->accepts_stream |= accepts_stream(value);
     else if (!stored->data)
         *stored = value;
-    else if (header != HEADER_REQUEST_ID)
+    else if (header != HEADER_REQUEST_ID && header != HEADER_REQUESTED_WITH)
         problem_set(reading->problem, STATUS_BAD_REQUEST, "the header %s is repeated",
                     names[header].data);
 }
@@ -81,6 +84,11 @@ static bool read_framing(struct headers *headers, struct problem *problem)
     if (length.data && !parse_natural(length, &headers->content_length))
         return problem_set(problem, STATUS_BAD_REQUEST, "Content-Length must be a whole number");
     return true;
+}
+
+void headers_skip_cookies(struct MHD_Connection *connection)
+{
+    MHD_set_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_COOKIE, "");
 }
 
 bool headers_read(struct headers *headers, struct MHD_Connection *connection,

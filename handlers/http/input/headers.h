@@ -13,6 +13,8 @@ enum header {
     HEADER_ORIGIN,
     HEADER_CONTENT_LENGTH,
     HEADER_TRANSFER_ENCODING,
+    HEADER_CONTENT_ENCODING,
+    HEADER_CONTENT_RANGE,
     HEADER_EXPECT,
     HEADER_ACCEPT,
     HEADER_AUTHORIZATION,
@@ -22,6 +24,7 @@ enum header {
     HEADER_IF_MATCH,
     HEADER_IF_NONE_MATCH,
     HEADER_LAST_EVENT_ID,
+    HEADER_REQUESTED_WITH,
     HEADER_END
 };
 
@@ -31,6 +34,10 @@ struct headers {
     int64_t content_length; /* 0 if absent. */
     bool accepts_stream;    /* In place of Accept's value, which may come on several lines. */
 };
+
+/* Call this before the headers arrive. libmicrohttpd copies and splits the first Cookie, in the
+ * room that the headers have, and nothing here reads cookies. */
+void headers_skip_cookies(struct MHD_Connection *connection);
 
 /* Fails if the headers contradict each other or leave the body's end in doubt. Nothing more may
  * then be read from the connection. */

@@ -105,9 +105,12 @@ void reply_problem(struct exchange *exchange)
     /* Caches may keep a 404 or a 410 unless told not to. */
     reply_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 
+    /* A page that asks for the password itself does not want the browser's prompt. */
+    bool from_page = exchange->headers.values[HEADER_REQUESTED_WITH].data != NULL;
     if (problem->status == STATUS_UNAUTHENTICATED)
         reply_header(exchange, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
-                     "Basic realm=\"pgkeeper\", charset=\"UTF-8\"");
+                     from_page ? "Form realm=\"pgkeeper\""
+                               : "Basic realm=\"pgkeeper\", charset=\"UTF-8\"");
     if (problem->status == STATUS_THROTTLED || problem->status == STATUS_UNAVAILABLE)
         reply_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     if (problem->status == STATUS_BAD_METHOD) {

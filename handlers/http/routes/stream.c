@@ -193,11 +193,25 @@ void stream_open(struct exchange *exchange, struct request *first)
     exchange_submit(exchange, first, render_opening);
 }
 
-/* A browser's EventSource cannot read the body of a 410. */
+/* The client comes back by itself, and goes on from where it is now. */
+static void ask_to_come_back(struct exchange *exchange)
+{
+    struct stream *stream = exchange->stream;
+    struct overview overview = pipeline_overview(exchange->listener->pipeline);
+    put_text(stream->output, "retry: 1000\n");
+    if (stream->cursor != ZXID_NOW || overview.loaded)
+        put_id(stream, stream->cursor == ZXID_NOW ? overview.zxid : stream->cursor);
+    put_text(stream->output, "\n");
+}
+
+/* A browser's EventSource cannot read the body of a 410, and gives up for good on a 503. */
 bool stream_takes_problem(struct exchange *exchange)
 {
-    if (!exchange->stream || exchange->problem.status != STATUS_COMPACTED)
+    enum status status = exchange->problem.status;
+    if (!exchange->stream || (status != STATUS_COMPACTED && status != STATUS_UNAVAILABLE))
         return false;
+    if (status == STATUS_UNAVAILABLE)
+        ask_to_come_back(exchange);
     reply_stream(exchange);
     return true;
 }

@@ -1,0 +1,1 @@
+"""No client can stall, exhaust or see past another."""
