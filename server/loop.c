@@ -36,17 +36,6 @@ int loop_catch_signals(void)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void reload_users(struct users *users)
-{
-    g_autoptr(GError) error = NULL;
-    if (!users)
-        g_message("ignoring SIGHUP: there is no users file to read again");
-    else if (users_reload(users, &error))
-        g_message("read the users file again");
-    else
-        g_warning("the users stay as they were: %s", error->message);
-}
-
 static void begin_shutdown(struct loop *loop)
 {
     const struct parts *parts = loop->parts;
@@ -63,7 +52,7 @@ static void take_signals(struct loop *loop)
     struct signalfd_siginfo signal;
     while (read(loop->parts->signals, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGHUP)
-            reload_users(loop->parts->users);
+            loop->parts->reload(loop->parts->reload_context);
         else if (!loop->signalled_ms)
             begin_shutdown(loop);
     }

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "handlers/port.h"
-#include "handlers/users.h"
 #include "persistence/private_postgres.h"
 #include "server/cluster/cluster.h"
 
-enum { PORTS_MAX = 2 };
+enum { PORTS_MAX = 3 };
 
 /* The loop borrows all of these. */
 struct parts {
-    int signals; /* From loop_catch_signals(). */
-    struct users *users;
+    int signals;                   /* From loop_catch_signals(). */
+    void (*reload)(void *context); /* On SIGHUP. */
+    void *reload_context;
     struct private_postgres *postgres;
     struct mailbox *mailbox;
     struct pg_store *store;

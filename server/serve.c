@@ -73,7 +73,7 @@ static bool start_ports(struct parts *parts, const struct config *config,
 {
     struct port_options options = {.pipeline = parts->pipeline,
                                    .limits = raise_file_limit(config),
-                                   .users = parts->users,
+                                   .users = parts->reload_context,
                                    .tls_cert = config->tls_cert,
                                    .tls_key = config->tls_key};
     struct port *http = http_port_start(&options, g_steal_fd(&listeners->http),
@@ -121,9 +121,21 @@ static bool run(struct parts *parts, const struct config *config, struct listene
     return true;
 }
 
+static void reload_users(void *users)
+{
+    g_autoptr(GError) error = NULL;
+    if (!users)
+        g_message("ignoring SIGHUP: there is no users file to read again");
+    else if (users_reload(users, &error))
+        g_message("read the users file again");
+    else
+        g_warning("the users stay as they were: %s", error->message);
+}
+
 int serve(struct config *config, struct users *users)
 {
-    struct parts parts = {.signals = loop_catch_signals(), .users = users};
+    struct parts parts = {
+        .signals = loop_catch_signals(), .reload = reload_users, .reload_context = users};
     struct listeners listeners;
     g_autoptr(GError) error = NULL;
     bool served =
