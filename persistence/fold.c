@@ -31,12 +31,12 @@ void fold_clear(struct fold *fold)
     g_hash_table_unref(fold->receipts);
 }
 
-static struct folded_node *node_at(struct fold *fold, const char *path)
+static struct folded_node *node_at(struct fold *fold, const char *path, bool creates)
 {
     struct folded_node *folded = g_hash_table_lookup(fold->nodes, path);
     if (!folded) {
         folded = g_new(struct folded_node, 1);
-        *folded = (struct folded_node){FATE_CHILDREN_CHANGED, {.path = g_strdup(path)}};
+        *folded = (struct folded_node){FATE_CHILDREN_CHANGED, creates, {.path = g_strdup(path)}};
         g_hash_table_insert(fold->nodes, folded->node.path, folded);
         fold->bytes += sizeof *folded + strlen(path);
     }
@@ -50,7 +50,7 @@ static size_t content_bytes(const struct node_change *node)
 
 static void fold_node(struct fold *fold, int64_t zxid, const struct change *change)
 {
-    struct folded_node *folded = node_at(fold, change->node.path);
+    struct folded_node *folded = node_at(fold, change->node.path, change->type == CHANGE_CREATE);
     struct node_change *node = &folded->node;
     fold->bytes += content_bytes(&change->node) - content_bytes(node);
     value_unref(node->value);
@@ -62,7 +62,7 @@ static void fold_node(struct fold *fold, int64_t zxid, const struct change *chan
 
     if (change_alters_parent(change)) {
         g_autofree char *parent_path = path_parent(node->path);
-        struct node_stat *parent = &node_at(fold, parent_path)->node.stat;
+        struct node_stat *parent = &node_at(fold, parent_path, false)->node.stat;
         parent->pzxid = zxid;
         parent->child_creates = change->node.parent_child_creates;
     }

@@ -13,6 +13,7 @@ enum node_fate {
 
 struct folded_node {
     enum node_fate fate;
+    bool is_new; /* Its first change is its creation, so it replaces no row. */
     struct node_change node;
 };
 

@@ -54,6 +54,14 @@ static bool add_deleted_node(GString *const *columns, const void *item)
     return folded->fate == FATE_DELETED;
 }
 
+static bool add_replaced_node(GString *const *columns, const void *item)
+{
+    const struct folded_node *folded = item;
+    if (!folded->is_new)
+        array_add_text(columns[0], folded->node.path);
+    return !folded->is_new;
+}
+
 static bool add_open_session(GString *const *columns, const void *item)
 {
     const struct folded_session *folded = item;
@@ -83,6 +91,15 @@ static bool add_receipt(GString *const *columns, const void *item)
     add_value(*columns, folded->receipt.results);
     return true;
 }
+
+/* A long fold is written in parts. Only the first that touches a row sees it as it was. */
+static const struct statement past_statements[] = {
+    {"INSERT INTO past_nodes SELECT (SELECT zxid FROM snapshot), * FROM snapshot_nodes"
+     " WHERE path = ANY ($1::text[]) AND czxid <= (SELECT zxid FROM snapshot)"
+     " ON CONFLICT DO NOTHING",
+     "t", add_replaced_node},
+    {0},
+};
 
 static const struct statement node_statements[] = {
     {"DELETE FROM snapshot_nodes WHERE path = ANY ($1::text[])", "t", add_deleted_node},
@@ -184,8 +201,10 @@ static int compare_nodes(const void *a, const void *b)
                   (*(struct folded_node *const *)b)->node.path);
 }
 
-bool fold_write(struct db *db, const struct fold *fold, GError **error)
+bool fold_write(struct db *db, const struct fold *fold, bool keeps_past, GError **error)
 {
+    if (keeps_past && !write_table(db, past_statements, fold->nodes, compare_nodes, error))
+        return false;
     return write_table(db, node_statements, fold->nodes, compare_nodes, error) &&
            write_table(db, session_statements, fold->sessions, NULL, error) &&
            write_table(db, receipt_statements, fold->receipts, NULL, error);

@@ -4,5 +4,5 @@
 #include "persistence/db.h"
 #include "persistence/fold.h"
 
-/* Blocks, inside the caller's transaction. */
-bool fold_write(struct db *db, const struct fold *fold, GError **error);
+/* Blocks, inside the caller's transaction. past.h says what `keeps_past` needs. */
+bool fold_write(struct db *db, const struct fold *fold, bool keeps_past, GError **error);

@@ -1,10 +1,11 @@
 #include "persistence/schema.h"
 
+#include "persistence/past.h"
 #include "pipeline/base/secret.h"
 
 enum { FORMAT = 1 };
 
-extern const char schema_sql[];
+extern const char schema_sql[], schema_additions_sql[];
 
 static const char survey_sql[] =
     "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::text),"
@@ -51,13 +52,32 @@ static bool create_unless_present(struct db *db, GError **error)
         error);
 }
 
+/* A view is replaced only if it must be, since that waits for whoever reads it. */
+static const char has_additions_sql[] =
+    "SELECT to_regclass('past') IS NOT NULL AND EXISTS (SELECT FROM pg_attribute"
+    "     WHERE attrelid = to_regclass('changes') AND attname = 'session_end')";
+
+static bool add_unless_present(struct db *db, GError **error)
+{
+    g_autoptr(PGresult) found = db_query_row(db, has_additions_sql, DB_NO_ARGS, error);
+    bool kept;
+    if (!found || (!db_get_int(found, 0, 0) && !db_script(db, schema_additions_sql, error)) ||
+        !past_is_kept(db, &kept, error))
+        return false;
+    if (!kept)
+        g_warning("this role cannot create or change the table past in the schema %s: past trees "
+                  "and ended sessions are known only since the last snapshot",
+                  db_options(db)->schema);
+    return true;
+}
+
 bool schema_ensure(struct db *db, GError **error)
 {
     return db_script(db, "BEGIN", error) &&
            db_execute(db, "SELECT pg_advisory_xact_lock(hashtext('pgkeeper'), hashtext($1::text))",
                       DB_ARGS(db_text(db_options(db)->schema)), error) &&
-           create_unless_present(db, error) && db_script(db, "COMMIT", error) &&
-           schema_check(db, error);
+           create_unless_present(db, error) && schema_check(db, error) &&
+           add_unless_present(db, error) && db_script(db, "COMMIT", error);
 }
 
 bool schema_check(struct db *db, GError **error)

@@ -3,7 +3,8 @@
 
 #include "persistence/db.h"
 
-/* Creates the tree unless there is one, and then checks it. Many gateways may call at once. */
+/* Creates the tree unless there is one, checks it, and adds what an older one lacks. Many gateways
+ * may call at once. */
 bool schema_ensure(struct db *db, GError **error);
 
 /* DB_ERROR_UNFIT unless there is a tree that this version can use. Warns of unsafe settings. */

@@ -1,6 +1,7 @@
 #include "persistence/snapshot.h"
 
 #include "persistence/fold_writer.h"
+#include "persistence/past.h"
 #include "pipeline/base/clock.h"
 #include "pipeline/model/limits.h"
 
@@ -15,7 +16,7 @@ static const char conclude_sql[] =
     " UPDATE snapshot SET zxid = $2, checksum = $3::bigint";
 
 static enum log_continuation fold_part(struct db *db, struct log_position *position, int64_t until,
-                                       struct fold *fold, GError **error)
+                                       struct fold *fold, bool keeps_past, GError **error)
 {
     enum log_continuation continuation = LOG_CONTINUED;
     while (continuation == LOG_CONTINUED && fold->bytes < FOLD_BYTES_MAX) {
@@ -29,7 +30,8 @@ static enum log_continuation fold_part(struct db *db, struct log_position *posit
                             "the log is trimmed past the snapshot");
         return LOG_FAILED;
     }
-    return continuation != LOG_FAILED && fold_write(db, fold, error) ? continuation : LOG_FAILED;
+    return continuation != LOG_FAILED && fold_write(db, fold, keeps_past, error) ? continuation
+                                                                                 : LOG_FAILED;
 }
 
 bool snapshot_advance(struct db *db, int64_t until, struct log_position *reached, GError **error)
@@ -37,7 +39,9 @@ bool snapshot_advance(struct db *db, int64_t until, struct log_position *reached
     /* The lock keeps two gateways from folding the same rows. */
     g_autoptr(PGresult) row =
         db_query_row(db, "SELECT zxid, checksum FROM snapshot FOR UPDATE", DB_NO_ARGS, error);
-    if (!row)
+    bool keeps_past;
+    if (!row || !past_is_kept(db, &keeps_past, error) ||
+        (keeps_past && !past_begin_fold(db, error)))
         return false;
     int64_t start_zxid = db_get_int(row, 0, 0);
     *reached = (struct log_position){start_zxid, db_get_int(row, 0, 1)};
@@ -46,7 +50,7 @@ bool snapshot_advance(struct db *db, int64_t until, struct log_position *reached
     while (continuation == LOG_CONTINUED) {
         struct fold fold;
         fold_init(&fold);
-        continuation = fold_part(db, reached, until, &fold, error);
+        continuation = fold_part(db, reached, until, &fold, keeps_past, error);
         fold_clear(&fold);
     }
     if (continuation == LOG_FAILED || reached->zxid == start_zxid)
@@ -55,5 +59,6 @@ bool snapshot_advance(struct db *db, int64_t until, struct log_position *reached
     return db_execute(db, conclude_sql,
                       DB_ARGS(db_int(start_zxid), db_int(reached->zxid), db_int(reached->checksum),
                               db_int(now_ms), db_int(now_ms - RECEIPT_LIFE_MS)),
-                      error);
+                      error) &&
+           (!keeps_past || past_end_fold(db, error));
 }
