@@ -16,7 +16,8 @@ enum route_flag {
      * is a session, or always, which makes what `serve` then reads linearizable. */
     ROUTE_AFTER_SESSION = 1 << 6,
     ROUTE_AFTER_BARRIER = 1 << 7,
-    ROUTE_VITAL = 1 << 8, /* Served beyond the limit on connections too. */
+    ROUTE_VITAL = 1 << 8,      /* Served beyond the limit on connections too. */
+    ROUTE_MONITORING = 1 << 9, /* Shows no data, so the role `metrics` may use it. */
 };
 
 struct route {

@@ -55,6 +55,6 @@ static void serve_whoami(struct exchange *exchange)
 const struct route access_routes[] = {
     {"GET", "/v1/acl/{path}", serve_get_acl, OP_GET_ACL, 0, 0},
     {"PUT", "/v1/acl/{path}", serve_set_acl, OP_SET_ACL, TAKES(IF_VERSION), ROUTE_JSON_BODY},
-    {"GET", "/v1/whoami", serve_whoami, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {"GET", "/v1/whoami", serve_whoami, OP_PING, 0, ROUTE_MONITORING | ROUTE_AFTER_SESSION},
     {0},
 };

@@ -26,9 +26,12 @@ static void serve_console(struct exchange *exchange)
     reply_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
 }
 
+/* The console asks for the password on its own page. */
+enum { CONSOLE_FLAGS = ROUTE_OPEN | ROUTE_IGNORES_QUERY | ROUTE_AFTER_SESSION };
+
 const struct route file_routes[] = {
     {"GET", "/openapi.json", serve_openapi, OP_PING, 0, ROUTE_AFTER_SESSION},
-    {"GET", "/ui", serve_console, OP_PING, 0, ROUTE_IGNORES_QUERY | ROUTE_AFTER_SESSION},
-    {"GET", "/ui/{file}", serve_console, OP_PING, 0, ROUTE_IGNORES_QUERY | ROUTE_AFTER_SESSION},
+    {"GET", "/ui", serve_console, OP_PING, 0, CONSOLE_FLAGS},
+    {"GET", "/ui/{file}", serve_console, OP_PING, 0, CONSOLE_FLAGS},
     {0},
 };
