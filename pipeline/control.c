@@ -1,9 +1,12 @@
 /* The pipeline's life: its roles, its turns and its end. */
-#include "pipeline/internal.h"
-#include "pipeline/upkeep.h"
+#include "pipeline/control.h"
+
+#include "pipeline/parts.h"
 
 /* Well inside a step of session time, so that an idle loop loses none of it. */
 enum { TICK_MS = SESSION_STEP_MS_MAX / 2 };
+
+enum { TURN_SETTLES_MAX = 500 };
 
 static void gateway_clear(void *item)
 {
@@ -18,26 +21,80 @@ GArray *gateways_new(void)
     return gateways;
 }
 
+/* Hands each stage what it uses, apart from the state, which each load replaces. */
+static void wire_stages(struct pipeline *pipeline, const struct pipeline_options *options,
+                        struct store *store)
+{
+    pipeline->final = (struct final){
+        .outstanding = &pipeline->outstanding,
+        .lock_attempts = &pipeline->lock_attempts,
+        .attachments = &pipeline->attachments,
+        .backlog = &pipeline->backlog,
+        .service = &pipeline->service,
+        .store = store,
+        .stored = &pipeline->stored,
+        .stats = &pipeline->stats,
+        .clock = options->clock,
+    };
+    final_init(&pipeline->final);
+
+    pipeline->sync = (struct sync){
+        .store = store,
+        .backlog = &pipeline->backlog,
+        .stats = &pipeline->stats,
+        .clock = options->clock,
+        .max_batch = options->max_batch,
+    };
+    pipeline->sync.snapshots = (struct snapshots){
+        .service = &pipeline->service,
+        .store = store,
+        .stored = &pipeline->stored,
+        .stats = &pipeline->stats,
+        .clock = options->clock,
+        .snap_count = options->snap_count,
+    };
+    sync_init(&pipeline->sync, &pipeline->final.stage, options->seed);
+
+    struct ledger ledger = {
+        .outstanding = &pipeline->outstanding,
+        .lock_attempts = &pipeline->lock_attempts,
+        .attachments = &pipeline->attachments,
+        .backlog = &pipeline->backlog,
+    };
+    prep_init(&pipeline->prep, &ledger, &pipeline->sync.stage);
+
+    pipeline->forward = (struct forward){.backlog = &pipeline->backlog, .clock = options->clock};
+    forward_init(&pipeline->forward, &pipeline->final.stage);
+
+    pipeline->upkeep =
+        (struct upkeep){.outstanding = &pipeline->outstanding, .stats = &pipeline->stats};
+}
+
+static void hand_out_state(struct pipeline *pipeline, struct state *state)
+{
+    pipeline->state = pipeline->prep.ledger.state = pipeline->upkeep.state = state;
+    pipeline->sync.snapshots.state = pipeline->forward.state = state;
+    final_set_state(&pipeline->final, state);
+}
+
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct store *store)
 {
     struct pipeline *pipeline = g_new(struct pipeline, 1);
     *pipeline = (struct pipeline){
-        .options = *options,
-        .store = store,
-        .state = state_new(),
-        .idle_reason = g_strdup("the tree is not loaded yet"),
+        .backlog = {.writes_max = options->max_pending_writes,
+                    .bytes_max = options->max_pending_bytes},
+        .clock = options->clock,
         .gateways = gateways_new(),
+        .gateway_id = options->gateway_id,
         .started_ms = options->clock().wall_ms,
     };
+    service_init(&pipeline->service);
     stats_init(&pipeline->stats);
     outstanding_init(&pipeline->outstanding);
     lock_attempts_init(&pipeline->lock_attempts);
     attachments_init(&pipeline->attachments);
-
-    final_init(&pipeline->final, pipeline);
-    sync_init(&pipeline->sync, pipeline, &pipeline->final.stage);
-    prep_init(&pipeline->prep, pipeline, &pipeline->sync.stage);
-    forward_init(&pipeline->forward, pipeline, &pipeline->final.stage);
+    wire_stages(pipeline, options, store);
+    hand_out_state(pipeline, state_new());
     return pipeline;
 }
 
@@ -51,7 +108,7 @@ void pipeline_free(struct pipeline *pipeline)
     outstanding_clear(&pipeline->outstanding);
     state_free(pipeline->state);
     g_array_unref(pipeline->gateways);
-    g_free(pipeline->idle_reason);
+    service_clear(&pipeline->service);
     g_free(pipeline);
 }
 
@@ -65,18 +122,48 @@ static void update_service(struct pipeline *pipeline)
         attachments_evict_all(&pipeline->attachments);
         cursors_end(&pipeline->final.cursors, false,
                     "this gateway can no longer vouch for the log: resume from the last zxid");
-    } else if (pipeline->role == ROLE_LEADER) {
+    } else if (pipeline->service.role == ROLE_LEADER) {
         sessions_restart(&pipeline->state->sessions);
-        pipeline->last_tick_ms = pipeline_now_ms(pipeline);
+        attachments_revoke_all(&pipeline->attachments);
+        pipeline->upkeep.last_turn_ms = pipeline_now_ms(pipeline);
     }
+}
+
+static void submit_all(struct pipeline *pipeline, struct request_queue requests)
+{
+    for (struct request *request; (request = request_queue_pop(&requests));)
+        pipeline_submit(pipeline, request);
+}
+
+static void run_upkeep(struct pipeline *pipeline)
+{
+    struct upkeep *upkeep = &pipeline->upkeep;
+    struct instant now = pipeline->clock();
+    int64_t now_ms = instant_ms(now);
+    upkeep_drop_receipts(upkeep, now.wall_ms);
+    if (pipeline->service.role != ROLE_LEADER || service_refusal(&pipeline->service, now_ms))
+        return;
+    submit_all(pipeline,
+               upkeep_expire_sessions(upkeep, now_ms, sync_commit_age_ms(&pipeline->sync, now_ms)));
+    if (!pipeline_saturated(pipeline))
+        submit_all(pipeline, upkeep_reap_nodes(upkeep, now.wall_ms));
+}
+
+static void settle_locks(struct pipeline *pipeline)
+{
+    struct lock_waiters *waiters = &pipeline->final.lock_waiters;
+    int64_t now_ms = pipeline_now_ms(pipeline);
+    struct request *settle;
+    for (int i = 0; i < TURN_SETTLES_MAX && (settle = lock_waiters_take_due(waiters, now_ms)); i++)
+        pipeline_submit(pipeline, settle);
 }
 
 void pipeline_tick(struct pipeline *pipeline)
 {
     update_service(pipeline);
-    upkeep_run(pipeline);
-    final_tick(&pipeline->final);
-    if (pipeline->role == ROLE_LEADER)
+    run_upkeep(pipeline);
+    settle_locks(pipeline);
+    if (pipeline->service.role == ROLE_LEADER)
         snapshots_tick(&pipeline->sync.snapshots);
     struct stage *first = pipeline_first_stage(pipeline);
     first->flush(first);
@@ -84,7 +171,7 @@ void pipeline_tick(struct pipeline *pipeline)
 
 int pipeline_wait_ms(struct pipeline *pipeline)
 {
-    if (pipeline->upkeep_behind)
+    if (pipeline->upkeep.behind)
         return 0;
     int64_t now_ms = pipeline_now_ms(pipeline);
     int64_t due_ms = MIN(final_next_due_ms(&pipeline->final), now_ms + TICK_MS);
@@ -93,54 +180,48 @@ int pipeline_wait_ms(struct pipeline *pipeline)
 
 void pipeline_shutdown(struct pipeline *pipeline)
 {
-    pipeline->stopping = true;
+    pipeline->service.stopping = true;
     struct stage *first = pipeline_first_stage(pipeline);
     first->shutdown(first);
 }
 
 bool pipeline_stopped(const struct pipeline *pipeline)
 {
-    return pipeline->stopped;
+    return pipeline->service.stopped;
 }
 
 void pipeline_load(struct pipeline *pipeline, struct state *state, int64_t tree_id)
 {
-    g_assert(pipeline->role == ROLE_NONE);
+    g_assert(pipeline->service.role == ROLE_NONE);
     forward_fail_answered(&pipeline->forward, INT64_MAX);
     cursors_end(&pipeline->final.cursors, true, "this gateway has reloaded its tree");
     lock_waiters_wake_all(&pipeline->final.lock_waiters);
     state_free(pipeline->state);
-    pipeline->state = state;
+    hand_out_state(pipeline, state);
     pipeline->tree_id = tree_id;
-    pipeline->loaded = true;
+    pipeline->service.loaded = true;
 }
 
 void pipeline_replay(struct pipeline *pipeline, struct txn *txn)
 {
-    g_assert(pipeline->role != ROLE_LEADER);
+    g_assert(pipeline->service.role != ROLE_LEADER);
     final_apply(&pipeline->final, txn);
     forward_release(&pipeline->forward);
 }
 
 void pipeline_stand_down(struct pipeline *pipeline, const char *reason)
 {
-    char *copy = g_strdup(reason);
-    g_free(pipeline->idle_reason);
-    pipeline->idle_reason = copy;
-    pipeline->role = ROLE_NONE;
-    pipeline->lease_until_ms = pipeline->leader_zxid = 0;
-    pipeline->leader_stalled = false;
-
-    sync_fail(&pipeline->sync, copy);
+    service_stand_down(&pipeline->service, reason);
+    sync_fail(&pipeline->sync, pipeline->service.idle_reason);
     outstanding_retire(&pipeline->outstanding, INT64_MAX);
     lock_attempts_forget_all(&pipeline->lock_attempts);
-    forward_unlink(&pipeline->forward, copy);
+    forward_unlink(&pipeline->forward, pipeline->service.idle_reason);
     update_service(pipeline);
 }
 
 void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures)
 {
-    struct store_figures *known = &pipeline->store_figures;
+    struct store_figures *known = &pipeline->stored;
     if (figures->snapshot_zxid >= known->snapshot_zxid &&
         figures->oldest_zxid >= known->oldest_zxid)
         *known = *figures;
@@ -154,18 +235,19 @@ void pipeline_set_gateways(struct pipeline *pipeline, GArray *gateways)
 
 void pipeline_lead(struct pipeline *pipeline, struct followers *followers)
 {
-    g_assert(pipeline->role == ROLE_NONE && pipeline->loaded && !pipeline->stopping);
+    g_assert(pipeline->service.role == ROLE_NONE && pipeline->service.loaded &&
+             !pipeline->service.stopping);
     forward_fail_answered(&pipeline->forward, INT64_MAX);
-    pipeline->role = ROLE_LEADER;
-    pipeline->followers = followers;
-    pipeline->numbered_zxid = pipeline->state->zxid;
+    pipeline->service.role = ROLE_LEADER;
+    pipeline->attachments.followers = followers;
+    prep_resume(&pipeline->prep);
     snapshots_resume(&pipeline->sync.snapshots);
 }
 
 void pipeline_extend_lease(struct pipeline *pipeline, int64_t until_steady_ms)
 {
     update_service(pipeline); /* The lease may have lapsed since the last tick. */
-    pipeline->lease_until_ms = until_steady_ms;
+    pipeline->service.lease_until_ms = until_steady_ms;
     update_service(pipeline);
 }
 
@@ -181,8 +263,7 @@ void pipeline_commit_refused(struct pipeline *pipeline)
 
 bool pipeline_commit_overdue(const struct pipeline *pipeline)
 {
-    const struct request *oldest = pipeline->sync.batch.head;
-    return oldest && pipeline_now_ms(pipeline) - instant_ms(oldest->arrived) >= WRITE_WAIT_MS_MAX;
+    return sync_oldest_write_ms(&pipeline->sync) <= pipeline_now_ms(pipeline) - WRITE_WAIT_MS_MAX;
 }
 
 void pipeline_snapshot_ended(struct pipeline *pipeline, bool stored)
@@ -192,8 +273,9 @@ void pipeline_snapshot_ended(struct pipeline *pipeline, bool stored)
 
 void pipeline_follow(struct pipeline *pipeline, struct leader_link *link)
 {
-    g_assert(pipeline->role == ROLE_NONE && pipeline->loaded && !pipeline->stopping);
-    pipeline->role = ROLE_FOLLOWER;
+    g_assert(pipeline->service.role == ROLE_NONE && pipeline->service.loaded &&
+             !pipeline->service.stopping);
+    pipeline->service.role = ROLE_FOLLOWER;
     pipeline->forward.link = link;
     update_service(pipeline);
 }
@@ -205,8 +287,8 @@ void pipeline_answered(struct pipeline *pipeline, struct request *request)
 
 void pipeline_set_leader_progress(struct pipeline *pipeline, int64_t zxid, bool stalled)
 {
-    pipeline->leader_zxid = zxid;
-    pipeline->leader_stalled = stalled;
+    pipeline->service.leader_zxid = zxid;
+    pipeline->service.leader_stalled = stalled;
 }
 
 void pipeline_session_moved(struct pipeline *pipeline, int64_t session_id, int64_t attachment)

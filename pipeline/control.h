@@ -2,6 +2,8 @@
  * Everything runs on the loop's thread. */
 #pragma once
 
+#include "pipeline/forward/leader_link.h"
+#include "pipeline/model/attachments.h"
 #include "pipeline/model/store.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/state/state.h"
@@ -11,7 +13,7 @@ struct pipeline_options {
     size_t max_batch;
     int64_t snap_count;
     size_t max_pending_writes, max_pending_bytes;
-    struct instant (*clock)(void);
+    clock_reader *clock;
     uint32_t seed; /* Of the snapshot trigger. */
 };
 
@@ -40,10 +42,7 @@ void pipeline_replay(struct pipeline *pipeline, struct txn *txn);
 /* Gives up any role, and fails the writes that wait for a commit. `reason` is a sentence. */
 void pipeline_stand_down(struct pipeline *pipeline, const char *reason);
 
-/* What the store holds. A zxid below one that is known already is ignored. */
-struct store_figures {
-    int64_t oldest_zxid, snapshot_zxid, log_bytes;
-};
+/* A zxid below one that is known already is ignored. */
 void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures);
 
 /* Takes over an array from gateways_new(). */
@@ -51,10 +50,6 @@ void pipeline_set_gateways(struct pipeline *pipeline, GArray *gateways);
 GArray *gateways_new(void);
 
 /* Leading. */
-
-struct followers {
-    void (*session_moved)(struct followers *followers, int64_t session_id, int64_t attachment);
-};
 
 /* The state must be at the end of the log. Nothing is served before pipeline_extend_lease(). */
 void pipeline_lead(struct pipeline *pipeline, struct followers *followers);
@@ -72,14 +67,6 @@ bool pipeline_commit_overdue(const struct pipeline *pipeline);
 void pipeline_snapshot_ended(struct pipeline *pipeline, bool stored);
 
 /* Following. */
-
-struct leader_link {
-    /* Passes the request to the leader; if `ping_only`, an OP_PING with its session in its place.
-     * Later, in the order of the leader's replies, the link fills in `barrier_zxid` and the answer
-     * (of a ping, only a failure), and calls pipeline_answered(). If the link is lost it fails the
-     * request instead. It announces no zxid before the replies that precede it. */
-    void (*send)(struct leader_link *link, struct request *request, bool ping_only);
-};
 
 /* The state must not be ahead of the leader's. */
 void pipeline_follow(struct pipeline *pipeline, struct leader_link *link);

@@ -1,7 +1,24 @@
-/* What ends with time: sessions, containers, TTL nodes and receipts. */
+/* What ends with time: sessions, containers, TTL nodes and receipts. Each call does a bounded
+ * amount of work, and sets `behind` if it has left some for the next turn. */
 #pragma once
 
-struct pipeline;
+#include "pipeline/model/stage.h"
+#include "pipeline/state/outstanding.h"
 
-/* Moves session time on, and on the leader submits a bounded number of closes and deletes. */
-void upkeep_run(struct pipeline *pipeline);
+struct upkeep {
+    struct state *state;
+    const struct outstanding *outstanding;
+    struct stats *stats;
+    int64_t last_turn_ms;
+    bool behind;
+};
+
+/* On any gateway. It begins a turn. */
+void upkeep_drop_receipts(struct upkeep *upkeep, int64_t wall_ms);
+
+/* On the leader, while it serves. The caller submits the requests that these return. */
+
+/* Moves session time on, unless the commit under way has stalled. */
+struct request_queue upkeep_expire_sessions(struct upkeep *upkeep, int64_t now_ms,
+                                            int64_t commit_age_ms);
+struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t wall_ms);

@@ -11,6 +11,8 @@ struct instant {
     int64_t wall_ms;   /* Unix time. */
 };
 
+typedef struct instant clock_reader(void);
+
 struct instant clock_now(void);
 int64_t clock_steady_ms(void);
 

@@ -1,7 +1,6 @@
 #include "pipeline/final/cursors.h"
 
 #include "pipeline/final/events.h"
-#include "pipeline/internal.h"
 
 enum {
     /* Changes examined in one run, and by one cursor at a time. */
@@ -40,13 +39,10 @@ static void waiting_free(void *waiting)
     g_free(waiting);
 }
 
-void cursors_init(struct cursors *cursors, struct pipeline *pipeline)
+void cursors_init(struct cursors *cursors)
 {
-    *cursors = (struct cursors){
-        .pipeline = pipeline,
-        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, waiting_free),
-        .deadlines = g_sequence_new(NULL),
-    };
+    cursors->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, waiting_free);
+    cursors->deadlines = g_sequence_new(NULL);
 }
 
 void cursors_clear(struct cursors *cursors)
@@ -99,7 +95,7 @@ static void finish(struct cursor *cursor)
     struct cursors *cursors = cursor->cursors;
     struct request *request = cursor->request;
     if (cursor->waiting)
-        stop_waiting(cursor, cursors->pipeline->state->zxid);
+        stop_waiting(cursor, cursors->state->zxid);
     if (cursor->ready)
         g_queue_unlink(&cursors->ready, &cursor->link);
     if (cursor->scan)
@@ -107,7 +103,7 @@ static void finish(struct cursor *cursor)
     g_queue_unlink(&cursors->all, &cursor->in_all);
     request->results[0].zxid = cursor->examined;
     g_free(cursor);
-    final_reply_after_wait(cursors->pipeline, request);
+    reply_after_wait(cursors->replies, request);
 }
 
 static void finish_compacted(struct cursor *cursor, int64_t oldest_zxid)
@@ -125,7 +121,7 @@ static void finish_compacted(struct cursor *cursor, int64_t oldest_zxid)
 
 static void examine(struct cursor *cursor, struct txn *txn)
 {
-    events_collect(cursor->request, &cursor->cursors->pipeline->state->tree, txn, &cursor->page);
+    events_collect(cursor->request, &cursor->cursors->state->tree, txn, &cursor->page);
     cursor->examined = txn->zxid;
 }
 
@@ -159,20 +155,20 @@ static void scan_done(struct log_scan *scan)
 
 static void start_scan(struct cursor *cursor)
 {
-    struct pipeline *pipeline = cursor->cursors->pipeline;
-    const struct committed_log *ring = &pipeline->state->recent;
+    const struct cursors *cursors = cursor->cursors;
+    const struct committed_log *ring = &cursors->state->recent;
     const struct op *op = &cursor->request->ops[0];
     struct log_scan *scan = cursor->scan = log_scan_new(op->path, op->scope);
     scan->after = cursor->examined;
-    scan->until = ring->count ? ring->first_zxid - 1 : pipeline->state->zxid;
+    scan->until = ring->count ? ring->first_zxid - 1 : cursors->state->zxid;
     scan->done = scan_done;
     scan->context = cursor;
-    pipeline->store->scan(pipeline->store, scan);
+    cursors->store->scan(cursors->store, scan);
 }
 
 static bool is_time_to_reply(const struct cursor *cursor, bool behind)
 {
-    int64_t now_ms = pipeline_now_ms(cursor->cursors->pipeline);
+    int64_t now_ms = instant_ms(cursor->cursors->clock());
     if (cursor->page.items > 0)
         return !behind || page_is_full(&cursor->page) ||
                now_ms >= instant_ms(cursor->request->arrived) + FILL_MS;
@@ -182,8 +178,8 @@ static bool is_time_to_reply(const struct cursor *cursor, bool behind)
 /* Moves a cursor that is in no place through the ring, and gives it one. Returns the work done. */
 static size_t step(struct cursor *cursor)
 {
-    const struct pipeline *pipeline = cursor->cursors->pipeline;
-    const struct state *state = pipeline->state;
+    const struct cursors *cursors = cursor->cursors;
+    const struct state *state = cursors->state;
     size_t work = 1;
     struct txn *txn;
     while ((txn = committed_log_find(&state->recent, cursor->examined + 1)) && work < STEP_WORK &&
@@ -199,38 +195,39 @@ static size_t step(struct cursor *cursor)
         start_waiting(cursor);
     else if (txn)
         make_ready(cursor);
-    else if (cursor->examined + 1 < pipeline->store_figures.oldest_zxid)
-        finish_compacted(cursor, pipeline->store_figures.oldest_zxid);
+    else if (cursor->examined + 1 < cursors->stored->oldest_zxid)
+        finish_compacted(cursor, cursors->stored->oldest_zxid);
     else
         start_scan(cursor);
     return work;
 }
 
-static enum status check_start(const struct pipeline *pipeline, struct request *request)
+static enum status check_start(const struct cursors *cursors, struct request *request)
 {
     int64_t after = request->ops[0].zxid;
     if (request->abandoned)
         return request_fail(request, STATUS_UNAVAILABLE, NULL, "the client has gone");
-    if (after <= pipeline->state->zxid)
-        return events_begin(request, &pipeline->state->tree);
-    bool may_lag = request->consistency == CONSISTENCY_STALE && pipeline->role != ROLE_LEADER;
+    if (after <= cursors->state->zxid)
+        return events_begin(request, &cursors->state->tree);
+    bool may_lag =
+        request->consistency == CONSISTENCY_STALE && cursors->service->role != ROLE_LEADER;
     return request_fail(request, may_lag ? STATUS_UNAVAILABLE : STATUS_ZXID_AHEAD, NULL,
                         "zxid %" G_GINT64_FORMAT " is ahead of this gateway's %" G_GINT64_FORMAT,
-                        after, pipeline->state->zxid);
+                        after, cursors->state->zxid);
 }
 
 void cursors_add(struct cursors *cursors, struct request *request)
 {
     const struct op *op = &request->ops[0];
-    if (check_start(cursors->pipeline, request) != STATUS_OK) {
-        final_reply_after_wait(cursors->pipeline, request);
+    if (check_start(cursors, request) != STATUS_OK) {
+        reply_after_wait(cursors->replies, request);
         return;
     }
     struct cursor *cursor = g_new(struct cursor, 1);
     *cursor = (struct cursor){
         .cursors = cursors,
         .request = request,
-        .examined = op->zxid == ZXID_NOW ? cursors->pipeline->state->zxid : op->zxid,
+        .examined = op->zxid == ZXID_NOW ? cursors->state->zxid : op->zxid,
         .page.limit = op->limit,
         .in_all.data = cursor,
         .link.data = cursor,
@@ -279,7 +276,7 @@ void cursors_run(struct cursors *cursors)
         cursor->ready = false;
         work += step(cursor);
     }
-    int64_t now_ms = pipeline_now_ms(cursors->pipeline);
+    int64_t now_ms = instant_ms(cursors->clock());
     for (struct deadline *due; (due = deadlines_take_due(cursors->deadlines, now_ms));)
         finish(CONTAINER_OF(due, struct cursor, wait_end));
 }

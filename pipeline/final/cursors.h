@@ -2,19 +2,26 @@
  * memory, or the store behind that; at the log's end it waits in an index by path. */
 #pragma once
 
-#include "pipeline/model/request.h"
-
-struct pipeline;
+#include "pipeline/final/replies.h"
+#include "pipeline/model/service.h"
+#include "pipeline/model/store.h"
 
 struct cursors {
-    struct pipeline *pipeline;
+    /* Handed to it. */
+    const struct replies *replies;
+    const struct state *state;
+    const struct service *service;
+    struct store *store;
+    const struct store_figures *stored;
+    clock_reader *clock;
+
     GQueue all;
     GQueue ready;         /* Those with log to examine. */
     GHashTable *by_path;  /* Those that wait. */
     GSequence *deadlines; /* Of the same. */
 };
 
-void cursors_init(struct cursors *cursors, struct pipeline *pipeline);
+void cursors_init(struct cursors *cursors);
 void cursors_clear(struct cursors *cursors);
 
 /* Takes the request over, and may answer it before returning. */

@@ -5,30 +5,43 @@
 #include "pipeline/final/history.h"
 #include "pipeline/final/lock_waiters.h"
 #include "pipeline/final/notices.h"
+#include "pipeline/model/attachments.h"
+#include "pipeline/model/backlog.h"
 #include "pipeline/model/stage.h"
+#include "pipeline/state/lock_attempts.h"
+#include "pipeline/state/outstanding.h"
 
 struct final {
     struct stage stage;
+
+    /* Handed to it. */
+    struct state *state;
+    struct outstanding *outstanding;
+    struct lock_attempts *lock_attempts;
+    struct attachments *attachments;
+    struct backlog *backlog;
+    struct service *service; /* Final only marks it as stopped. */
+    struct store *store;
+    const struct store_figures *stored;
+    struct stats *stats;
+    clock_reader *clock;
+
+    struct replies replies;
     struct notices notices;
     struct cursors cursors;
     struct histories histories;
     struct lock_waiters lock_waiters;
 };
 
-void final_init(struct final *final, struct pipeline *pipeline);
+void final_init(struct final *final);
+void final_set_state(struct final *final, struct state *state);
 void final_clear(struct final *final);
 
 /* Stops the process if the transaction does not continue the state. */
 void final_apply(struct final *final, struct txn *txn);
 
-/* Counts a request that has waited in a watch, a scan or a lock's queue, and calls its `done`. */
-void final_reply_after_wait(struct pipeline *pipeline, struct request *request);
-
 /* Ends the request's wait, if it is in one. */
 void final_abandon(struct request *request);
-
-/* Runs what is due. It may submit requests. */
-void final_tick(struct final *final);
 
 /* In steady time; INT64_MAX if nothing waits. */
 int64_t final_next_due_ms(struct final *final);

@@ -1,7 +1,6 @@
 #include "pipeline/final/history.h"
 
 #include "pipeline/final/events.h"
-#include "pipeline/internal.h"
 
 /* A request begins no further scan after this long. */
 enum { SEARCH_MS = 2000 };
@@ -13,9 +12,9 @@ struct history {
     struct log_scan *scan;
 };
 
-void histories_init(struct histories *histories, struct pipeline *pipeline)
+void histories_init(struct histories *histories)
 {
-    *histories = (struct histories){pipeline, g_hash_table_new_full(NULL, NULL, g_free, NULL)};
+    histories->under_way = g_hash_table_new_full(NULL, NULL, g_free, NULL);
 }
 
 void histories_clear(struct histories *histories)
@@ -26,7 +25,7 @@ void histories_clear(struct histories *histories)
 static void finish(struct history *history)
 {
     struct histories *histories = history->histories;
-    final_reply_after_wait(histories->pipeline, history->request);
+    reply_after_wait(histories->replies, history->request);
     g_hash_table_remove(histories->under_way, history);
 }
 
@@ -43,7 +42,7 @@ static bool has_events(const struct request *request, const struct tree *tree,
 /* Returns whether the reply is complete. A full page looks on, to learn whether more follow. */
 static bool take_scan(struct history *history, const struct log_scan *scan)
 {
-    const struct pipeline *pipeline = history->histories->pipeline;
+    const struct histories *histories = history->histories;
     struct request *request = history->request;
     struct result *result = &request->results[0];
     if (scan->failed) {
@@ -54,9 +53,9 @@ static bool take_scan(struct history *history, const struct log_scan *scan)
     for (size_t i = 0; i < scan->txns->len; i++) {
         struct txn *txn = scan->txns->pdata[i];
         if (!page_is_full(&history->page)) {
-            events_collect(request, &pipeline->state->tree, txn, &history->page);
+            events_collect(request, &histories->state->tree, txn, &history->page);
             result->zxid = txn->zxid;
-        } else if (has_events(request, &pipeline->state->tree, txn)) {
+        } else if (has_events(request, &histories->state->tree, txn)) {
             result->more = true;
             return true;
         }
@@ -64,8 +63,8 @@ static bool take_scan(struct history *history, const struct log_scan *scan)
     if (scan->reached <= scan->oldest_zxid)
         return true;
     result->zxid = scan->reached;
-    result->more =
-        request->abandoned || pipeline_now_ms(pipeline) >= instant_ms(request->arrived) + SEARCH_MS;
+    result->more = request->abandoned ||
+                   instant_ms(histories->clock()) >= instant_ms(request->arrived) + SEARCH_MS;
     return result->more;
 }
 
@@ -82,7 +81,7 @@ static void scan_done(struct log_scan *scan)
 
 static void start_scan(struct history *history)
 {
-    struct store *store = history->histories->pipeline->store;
+    struct store *store = history->histories->store;
     const struct op *op = &history->request->ops[0];
     struct log_scan *scan = history->scan = log_scan_new(op->path, op->scope);
     scan->until = history->request->results[0].zxid - 1;
@@ -94,10 +93,10 @@ static void start_scan(struct history *history)
 
 void histories_add(struct histories *histories, struct request *request)
 {
-    const struct state *state = histories->pipeline->state;
+    const struct state *state = histories->state;
     const struct op *op = &request->ops[0];
     if (events_begin(request, &state->tree) != STATUS_OK) {
-        final_reply_after_wait(histories->pipeline, request);
+        reply_after_wait(histories->replies, request);
         return;
     }
     request->zxid = state->zxid;

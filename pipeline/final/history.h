@@ -1,16 +1,20 @@
 /* OP_HISTORY: the stored log, read backward in bounded scans until a page is full. */
 #pragma once
 
-#include "pipeline/model/request.h"
-
-struct pipeline;
+#include "pipeline/final/replies.h"
+#include "pipeline/model/store.h"
 
 struct histories {
-    struct pipeline *pipeline;
+    /* Handed to it. */
+    const struct replies *replies;
+    const struct state *state;
+    struct store *store;
+    clock_reader *clock;
+
     GHashTable *under_way;
 };
 
-void histories_init(struct histories *histories, struct pipeline *pipeline);
+void histories_init(struct histories *histories);
 void histories_clear(struct histories *histories);
 
 /* Takes the request over. */

@@ -1,8 +1,6 @@
 #include "pipeline/final/lock_waiters.h"
 
-#include "pipeline/internal.h"
-
-enum { RETRY_MS = 100, RUN_WAITERS_MAX = 500 };
+enum { RETRY_MS = 100 };
 
 struct waiter {
     struct lock_waiters *waiters;
@@ -20,13 +18,10 @@ static void queue_free(void *queue)
     g_queue_free(queue);
 }
 
-void lock_waiters_init(struct lock_waiters *waiters, struct pipeline *pipeline)
+void lock_waiters_init(struct lock_waiters *waiters)
 {
-    *waiters = (struct lock_waiters){
-        .pipeline = pipeline,
-        .by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, queue_free),
-        .deadlines = g_sequence_new(NULL),
-    };
+    waiters->by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, queue_free);
+    waiters->deadlines = g_sequence_new(NULL);
 }
 
 void lock_waiters_clear(struct lock_waiters *waiters)
@@ -40,7 +35,7 @@ static void answer(struct waiter *waiter)
     struct request *request = g_steal_pointer(&waiter->request);
     request->results[0].queued = false;
     waiter->waiters->count--;
-    final_reply_after_wait(waiter->waiters->pipeline, request);
+    reply_after_wait(waiter->waiters->replies, request);
 }
 
 static void fail_keeping_place(struct waiter *waiter, const char *reason)
@@ -85,7 +80,7 @@ static void wake_place(struct lock_waiters *waiters, const char *place)
 static const char *first_place(const struct lock_waiters *waiters, const char *place)
 {
     g_autofree char *lock = path_parent(place);
-    GTreeNode *first = lock_queues_first(waiters->pipeline->state->lock_queues, lock);
+    GTreeNode *first = lock_queues_first(waiters->state->lock_queues, lock);
     return first ? ((const struct contender *)g_tree_node_key(first))->path : NULL;
 }
 
@@ -137,7 +132,7 @@ void lock_waiters_add(struct lock_waiters *waiters, struct request *request)
     join_place(waiter);
 
     /* A follower's tree may be past the leader's answer already. */
-    bool moved = !tree_find(&waiters->pipeline->state->tree, place) ||
+    bool moved = !tree_find(&waiters->state->tree, place) ||
                  g_strcmp0(first_place(waiters, place), place) == 0;
     deadline_set(waiters->deadlines, &waiter->settle, moved ? 0 : waiter->give_up_ms);
     if (request->abandoned)
@@ -165,7 +160,7 @@ static void settled(struct request *settle)
 {
     struct waiter *waiter = settle->context;
     struct lock_waiters *waiters = waiter->waiters;
-    int64_t now_ms = pipeline_now_ms(waiters->pipeline);
+    int64_t now_ms = instant_ms(waiters->clock());
     bool outage = settle->status == STATUS_UNAVAILABLE || settle->status == STATUS_OUTCOME_UNKNOWN;
     if (outage) {
         if (now_ms >= waiter->give_up_ms)
@@ -182,22 +177,20 @@ static void settled(struct request *settle)
     request_free(settle);
 }
 
-void lock_waiters_run(struct lock_waiters *waiters)
+struct request *lock_waiters_take_due(struct lock_waiters *waiters, int64_t now_ms)
 {
-    int64_t now_ms = pipeline_now_ms(waiters->pipeline);
-    struct deadline *due;
-    for (int i = 0; i < RUN_WAITERS_MAX && (due = deadlines_take_due(waiters->deadlines, now_ms));
-         i++) {
-        struct waiter *waiter = CONTAINER_OF(due, struct waiter, settle);
-        struct request *settle = pipeline_request_new(OP_LOCK_SETTLE, settled);
-        waiter->woken = false;
-        settle->context = waiter;
-        settle->session = waiter->session;
-        settle->ops[0].path = g_strdup(waiter->place);
-        settle->ops[0].attempt = waiter->attempt;
-        settle->ops[0].give_up = now_ms >= waiter->give_up_ms;
-        pipeline_submit(waiters->pipeline, settle);
-    }
+    struct deadline *due = deadlines_take_due(waiters->deadlines, now_ms);
+    if (!due)
+        return NULL;
+    struct waiter *waiter = CONTAINER_OF(due, struct waiter, settle);
+    struct request *settle = request_new_internal(OP_LOCK_SETTLE, settled);
+    waiter->woken = false;
+    settle->context = waiter;
+    settle->session = waiter->session;
+    settle->ops[0].path = g_strdup(waiter->place);
+    settle->ops[0].attempt = waiter->attempt;
+    settle->ops[0].give_up = now_ms >= waiter->give_up_ms;
+    return settle;
 }
 
 void lock_waiters_end(struct lock_waiters *waiters, const char *reason)

@@ -4,18 +4,20 @@
  * the leader decides under its lease, against the outstanding changes. */
 #pragma once
 
-#include "pipeline/model/request.h"
-
-struct pipeline;
+#include "pipeline/final/replies.h"
 
 struct lock_waiters {
-    struct pipeline *pipeline;
+    /* Handed to it. */
+    const struct replies *replies;
+    const struct state *state;
+    clock_reader *clock;
+
     GHashTable *by_place; /* A path -> a GQueue of waiters: a session's retries share a place. */
     GSequence *deadlines;
     size_t count; /* Of requests. */
 };
 
-void lock_waiters_init(struct lock_waiters *waiters, struct pipeline *pipeline);
+void lock_waiters_init(struct lock_waiters *waiters);
 void lock_waiters_clear(struct lock_waiters *waiters);
 
 /* Takes over a request whose result names its place. */
@@ -28,8 +30,8 @@ void lock_waiters_abandon(struct request *request);
 void lock_waiters_note_departure(struct lock_waiters *waiters, const char *place);
 void lock_waiters_wake_all(struct lock_waiters *waiters);
 
-/* Submits an OP_LOCK_SETTLE for those that are due. */
-void lock_waiters_run(struct lock_waiters *waiters);
+/* The OP_LOCK_SETTLE of one that is due, which the caller must submit; or NULL. */
+struct request *lock_waiters_take_due(struct lock_waiters *waiters, int64_t now_ms);
 
 /* Answers all. They keep their places. No OP_LOCK_SETTLE may be under way. */
 void lock_waiters_end(struct lock_waiters *waiters, const char *reason);

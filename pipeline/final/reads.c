@@ -1,11 +1,11 @@
 #include "pipeline/final/reads.h"
 
 #include "pipeline/final/listings.h"
-#include "pipeline/internal.h"
 #include "pipeline/state/access.h"
 
 struct read {
-    struct pipeline *pipeline;
+    const struct state *state;
+    struct notices *notices;
     struct request *request;
     const struct op *op;
     struct result *result;
@@ -22,7 +22,7 @@ static enum status watch_if_asked(const struct read *read, enum watch_kind kind)
 {
     if (!read->op->watch)
         return STATUS_OK;
-    return notices_watch(&read->pipeline->final.notices, read->request, read->op->path, kind);
+    return notices_watch(read->notices, read->request, read->op->path, kind);
 }
 
 static enum status read_node(const struct read *read, enum watch_kind kind)
@@ -85,8 +85,8 @@ static void read_acl(const struct read *read)
 static void read_ephemerals(const struct read *read)
 {
     struct request *request = read->request;
-    const struct session *session = sessions_prove(&read->pipeline->state->sessions,
-                                                   request->session.id, &request->session.secret);
+    const struct session *session =
+        sessions_prove(&read->state->sessions, request->session.id, &request->session.secret);
     if (session)
         list_ephemerals(session, read->op, read->result);
     else if (request->session.id)
@@ -98,12 +98,12 @@ static void read_ephemerals(const struct read *read)
 static void read_lock_queue(const struct read *read)
 {
     if (!read->node || require(read, PERMISSION_READ) == STATUS_OK)
-        list_lock_queue(read->pipeline->state, read->request->identity, read->op, read->result);
+        list_lock_queue(read->state, read->request->identity, read->op, read->result);
 }
 
 static void read_locks(const struct read *read)
 {
-    list_locks(read->pipeline->state, read->request->identity, read->op, read->result);
+    list_locks(read->state, read->request->identity, read->op, read->result);
 }
 
 static void add_watch(const struct read *read)
@@ -114,14 +114,14 @@ static void add_watch(const struct read *read)
 static void find_watch(const struct read *read)
 {
     const struct op *op = read->op;
-    if (!notices_find(&read->pipeline->final.notices, read->request->client, op->path, op->watch,
+    if (!notices_find(read->notices, read->request->client, op->path, op->watch,
                       op->type == OP_REMOVE_WATCH))
         request_fail(read->request, STATUS_NO_WATCHER, op->path, "%s has no such watch", op->path);
 }
 
 static void restore_watch(const struct read *read)
 {
-    notices_restore(&read->pipeline->final.notices, read->request, read->op, read->node);
+    notices_restore(read->notices, read->request, read->op, read->node);
 }
 
 static void (*const readers[OP_TYPE_COUNT])(const struct read *read) = {
@@ -149,14 +149,14 @@ static size_t result_bytes(const struct result *result)
     return bytes;
 }
 
-void reads_answer(struct pipeline *pipeline, struct request *request)
+void reads_answer(const struct state *state, struct notices *notices, struct request *request)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < request->op_count && request->status == STATUS_OK; i++) {
         const struct op *op = &request->ops[i];
         struct result *result = &request->results[i];
-        const struct node *node = op->path ? tree_find(&pipeline->state->tree, op->path) : NULL;
-        readers[op->type](&(struct read){pipeline, request, op, result, node});
+        const struct node *node = op->path ? tree_find(&state->tree, op->path) : NULL;
+        readers[op->type](&(struct read){state, notices, request, op, result, node});
         if (request->shape != SHAPE_READS || request->status == STATUS_TOO_LARGE)
             continue;
         result->status = request->status;

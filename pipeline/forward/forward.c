@@ -1,7 +1,5 @@
 #include "pipeline/forward/forward.h"
 
-#include "pipeline/internal.h"
-
 static void shut_down_if_idle(struct forward *forward)
 {
     if (forward->shutting_down && forward->under_way == 0) {
@@ -34,7 +32,7 @@ static bool is_local_read(const struct request *request)
     if (request->consistency == CONSISTENCY_STALE)
         return true;
     return request->consistency == CONSISTENCY_SEQUENTIAL && !request_is_write(request) &&
-           request->client && instant_ms(request->arrived) < request->client->vouched_until_ms;
+           request->client && instant_ms(request->arrived) < request->client->local_reads_until_ms;
 }
 
 static void process(struct stage *stage, struct request *request)
@@ -46,8 +44,7 @@ static void process(struct stage *stage, struct request *request)
 
     if (request->status != STATUS_OK || is_local_read(request))
         clear(forward, request);
-    else if (request_is_write(request) &&
-             pipeline_admit_write(stage->pipeline, request) == STATUS_OK)
+    else if (request_is_write(request) && backlog_admit(forward->backlog, request) == STATUS_OK)
         forward->link->send(forward->link, request, false);
     else if (request->session.id) /* Even if it was throttled, it renews its session. */
         forward->link->send(forward->link, request, true);
@@ -57,7 +54,7 @@ static void process(struct stage *stage, struct request *request)
 
 static void await_barrier(struct forward *forward, struct request *request)
 {
-    if (request->barrier_zxid <= forward->stage.pipeline->state->zxid)
+    if (request->barrier_zxid <= forward->state->zxid)
         clear(forward, request);
     else
         g_queue_push_tail(&forward->answered, request);
@@ -84,7 +81,7 @@ void forward_answered(struct forward *forward, struct request *request)
     }
     struct client *client = request->client;
     if (request->status == STATUS_OK && client && client->attachment)
-        client->vouched_until_ms = instant_ms(request->arrived) + SESSION_VOUCH_MS;
+        client->local_reads_until_ms = instant_ms(request->arrived) + SESSION_LOCAL_READS_MS;
     await_barrier(forward, request);
 }
 
@@ -92,7 +89,7 @@ void forward_release(struct forward *forward)
 {
     const struct request *oldest;
     while ((oldest = g_queue_peek_head(&forward->answered)) &&
-           oldest->barrier_zxid <= forward->stage.pipeline->state->zxid)
+           oldest->barrier_zxid <= forward->state->zxid)
         clear(forward, g_queue_pop_head(&forward->answered));
 }
 
@@ -112,7 +109,7 @@ static struct request *take_question(struct forward *forward)
 {
     if (forward->askers->len == 0)
         return NULL;
-    struct request *question = pipeline_request_new(OP_PING, NULL);
+    struct request *question = request_new_internal(OP_PING, NULL);
     question->context = forward->askers;
     forward->askers = g_ptr_array_new();
     return question;
@@ -134,7 +131,7 @@ static void flush(struct stage *stage)
     struct request *question = take_question(forward);
     if (question)
         forward->link->send(forward->link, question, true);
-    forward_fail_answered(forward, pipeline_now_ms(stage->pipeline) - WRITE_WAIT_MS_MAX);
+    forward_fail_answered(forward, instant_ms(forward->clock()) - WRITE_WAIT_MS_MAX);
     stage->next->flush(stage->next);
 }
 
@@ -145,10 +142,10 @@ static void shutdown(struct stage *stage)
     shut_down_if_idle(forward);
 }
 
-void forward_init(struct forward *forward, struct pipeline *pipeline, struct stage *next)
+void forward_init(struct forward *forward, struct stage *next)
 {
-    *forward = (struct forward){.stage = {process, flush, shutdown, next, pipeline},
-                                .askers = g_ptr_array_new()};
+    forward->stage = (struct stage){process, flush, shutdown, next};
+    forward->askers = g_ptr_array_new();
 }
 
 void forward_clear(struct forward *forward)

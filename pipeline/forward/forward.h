@@ -4,12 +4,19 @@
  * passed on once this gateway has applied that much, and the client's earlier requests are done. */
 #pragma once
 
+#include "pipeline/forward/leader_link.h"
+#include "pipeline/model/backlog.h"
 #include "pipeline/model/stage.h"
-
-struct leader_link;
+#include "pipeline/state/state.h"
 
 struct forward {
     struct stage stage;
+
+    /* Handed to it. */
+    const struct state *state;
+    struct backlog *backlog;
+    clock_reader *clock;
+
     struct leader_link *link;
     GPtrArray *askers; /* This turn's reads without a session, which share one question. */
     GQueue answered;   /* In the order of their `barrier_zxid`. */
@@ -17,7 +24,7 @@ struct forward {
     bool shutting_down;
 };
 
-void forward_init(struct forward *forward, struct pipeline *pipeline, struct stage *next);
+void forward_init(struct forward *forward, struct stage *next);
 void forward_clear(struct forward *forward);
 
 void forward_answered(struct forward *forward, struct request *request);

@@ -39,7 +39,7 @@ struct client {
     bool disconnected;
     GList link;
     int64_t attached_session_id, attachment;
-    int64_t vouched_until_ms; /* On a follower: its session is known to live well past this. */
+    int64_t local_reads_until_ms; /* On a follower: its session is known to outlive this. */
     GHashTable *watches;
     size_t watch_bytes;
     uint64_t last_notice;

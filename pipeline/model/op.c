@@ -3,16 +3,17 @@
 static const struct {
     const char *name;
     bool write;
+    bool in_multi;
     bool pathless; /* It may come without a path. */
 } ops[OP_TYPE_COUNT] = {
     [OP_PING] = {.name = "ping", .pathless = true},
-    [OP_CREATE] = {.name = "create", .write = true},
-    [OP_SET] = {.name = "set", .write = true},
-    [OP_PUT] = {.name = "put", .write = true},
-    [OP_DELETE] = {.name = "delete", .write = true},
-    [OP_CHECK] = {.name = "check", .write = true},
+    [OP_CREATE] = {.name = "create", .write = true, .in_multi = true},
+    [OP_SET] = {.name = "set", .write = true, .in_multi = true},
+    [OP_PUT] = {.name = "put", .write = true, .in_multi = true},
+    [OP_DELETE] = {.name = "delete", .write = true, .in_multi = true},
+    [OP_CHECK] = {.name = "check", .write = true, .in_multi = true},
     [OP_SET_ACL] = {.name = "set_acl", .write = true},
-    [OP_GET] = {.name = "get"},
+    [OP_GET] = {.name = "get", .in_multi = true},
     [OP_EXISTS] = {.name = "exists"},
     [OP_CHILDREN] = {.name = "children"},
     [OP_DESCENDANTS] = {.name = "descendants"},
@@ -47,6 +48,11 @@ bool op_is_write(enum op_type type)
     return ops[type].write;
 }
 
+bool op_fits_multi(enum op_type type)
+{
+    return ops[type].in_multi;
+}
+
 bool op_needs_path(enum op_type type)
 {
     return !ops[type].pathless;
@@ -58,6 +64,57 @@ void op_clear(struct op *op)
     g_clear_pointer(&op->value, value_unref);
     g_clear_pointer(&op->acl, acl_unref);
     g_clear_pointer(&op->after, g_free);
+}
+
+#define OP_FLAGS(op)                                                                       \
+    {                                                                                      \
+        &(op)->sequential, &(op)->parents, &(op)->recursive, &(op)->absent, &(op)->give_up \
+    }
+#define OP_NUMBERS(op)                                                                       \
+    {                                                                                        \
+        &(op)->ttl_ms, &(op)->if_version, &(op)->if_mzxid, &(op)->session_id, &(op)->attempt \
+    }
+
+void op_encode(GString *out, const struct op *op)
+{
+    wire_put_u8(out, op->type);
+    wire_put_u8(out, op->kind);
+    wire_put_text(out, op->path);
+    value_encode(out, op->value);
+    wire_put_text(out, op->acl ? op->acl->text : NULL);
+    wire_put_u8(out, op->scope);
+    wire_put_text(out, op->after);
+    wire_put_varint(out, op->limit);
+    wire_put_varint(out, op->wait_ms);
+    wire_put_varint(out, op->timeout_ms);
+    const bool *flags[] = OP_FLAGS(op);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        wire_put_u8(out, *flags[i]);
+    const int64_t *numbers[] = OP_NUMBERS(op);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        wire_put_varint(out, *numbers[i]);
+}
+
+void op_decode(struct wire_reader *in, struct op *op)
+{
+    op->type = wire_get_choice(in, OP_TYPE_COUNT);
+    op->kind = wire_get_choice(in, NODE_KIND_COUNT);
+    op->path = wire_get_text(in);
+    in->failed |= !op->path && op_needs_path(op->type);
+    op->value = value_decode(in);
+    struct span acl = wire_get_bytes(in);
+    op->acl = acl.data ? acl_parse(acl) : NULL;
+    op->scope = wire_get_choice(in, SCOPE_COUNT);
+    op->after = wire_get_text(in);
+    op->limit = (int32_t)wire_get_varint(in);
+    op->wait_ms = (int32_t)wire_get_varint(in);
+    op->timeout_ms = (int32_t)wire_get_varint(in);
+    bool *flags[] = OP_FLAGS(op);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        *flags[i] = wire_get_u8(in);
+    int64_t *numbers[] = OP_NUMBERS(op);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        *numbers[i] = wire_get_varint(in);
 }
 
 void result_clear(struct result *result)

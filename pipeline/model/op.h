@@ -151,6 +151,7 @@ const char *op_name(enum op_type type);
 /* Whether the leader must decide it. The others are answered from any gateway's tree. */
 bool op_is_write(enum op_type type);
 
+bool op_fits_multi(enum op_type type);
 bool op_needs_path(enum op_type type);
 
 void op_clear(struct op *op);
@@ -159,6 +160,10 @@ void result_clear(struct result *result);
 /* Empty arrays that own their items. */
 GArray *listed_nodes_new(void);
 GArray *events_new(void);
+
+/* The fields that a write reads, as a follower sends them to the leader. */
+void op_encode(GString *out, const struct op *op);
+void op_decode(struct wire_reader *in, struct op *op);
 
 /* The fields that a write fills. Receipts store this form, and followers receive it. */
 void result_encode(GString *out, const struct result *result);

@@ -23,6 +23,14 @@ struct request *request_new(enum op_type type)
     return request;
 }
 
+struct request *request_new_internal(enum op_type type, void (*done)(struct request *request))
+{
+    struct request *request = request_new(type);
+    request->internal = true;
+    request->done = done ? done : request_free;
+    return request;
+}
+
 void request_free(struct request *request)
 {
     if (!request)

@@ -24,8 +24,7 @@ struct session_proof {
     int64_t id; /* 0 without a session. */
     struct digest secret;
     /* Non-zero if the session is bound to one connection, as ZooKeeper's are: a random number
-     * that the connection draws once. Such requests compare versions as int32, and are never
-     * throttled: their port stops reading instead. */
+     * that the connection draws once. */
     int64_t attachment;
 };
 
@@ -38,6 +37,8 @@ struct request {
     struct session_proof session;
     struct idempotency *idempotency; /* Optional, from g_new. */
     int64_t cxid;                    /* The client's number for this request. */
+    bool int32_versions;             /* Its conditions name only the low 32 bits of a version. */
+    bool unthrottled;                /* Its port stops reading while too many writes wait. */
     void (*done)(struct request *request);
     void *context;
     int tag; /* The handler's own, like `context`. */
@@ -74,6 +75,9 @@ struct request *request_new(enum op_type type);
 
 /* The caller sets each op's type. */
 struct request *request_new_multi(enum request_shape shape, size_t op_count);
+
+/* A request of the server's own. `done` is given it to free; NULL frees it unseen. */
+struct request *request_new_internal(enum op_type type, void (*done)(struct request *request));
 
 void request_free(struct request *request);
 

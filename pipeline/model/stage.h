@@ -4,8 +4,6 @@
 #include "pipeline/model/client.h"
 #include "pipeline/model/request.h"
 
-struct pipeline;
-
 struct stage {
     /* Takes the request over. One that has already failed is only kept in its order. */
     void (*process)(struct stage *stage, struct request *request);
@@ -17,7 +15,6 @@ struct stage {
     void (*shutdown)(struct stage *stage);
 
     struct stage *next;
-    struct pipeline *pipeline;
 };
 
 /* First in, first out, through the requests' own `next`. All zero is empty. */

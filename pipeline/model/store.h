@@ -25,6 +25,11 @@ struct log_scan {
 struct log_scan *log_scan_new(const char *path, enum scope scope);
 void log_scan_free(struct log_scan *scan);
 
+/* What the store holds. */
+struct store_figures {
+    int64_t oldest_zxid, snapshot_zxid, log_bytes;
+};
+
 struct store {
     /* Commits the transactions, all or none, and borrows them only during the call. The answer is
      * pipeline_committed() or pipeline_stand_down(). One at a time. */

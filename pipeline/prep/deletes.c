@@ -1,5 +1,4 @@
 /* Deleting nodes: on request, with all below them, and when they have run their course. */
-#include "pipeline/internal.h"
 #include "pipeline/prep/nodes.h"
 
 static enum status delete_subtree(struct draft *draft, const char *path, int64_t *deleted)
@@ -22,9 +21,9 @@ static enum status delete_subtree(struct draft *draft, const char *path, int64_t
 /* Refuses a subtree that is far too large before any of it is walked. */
 static enum status check_subtree_size(struct draft *draft, const char *path)
 {
-    const struct node *node = tree_find(&draft->pipeline->state->tree, path);
+    const struct node *node = tree_find(&draft->ledger->state->tree, path);
     int64_t at_least =
-        node ? node_descendants(node) - draft->pipeline->outstanding.entries.length : 0;
+        node ? node_descendants(node) - draft->ledger->outstanding->entries.length : 0;
     return draft_make_room(draft, (size_t)MAX(at_least, 0), 0);
 }
 

@@ -1,36 +1,35 @@
 #include "pipeline/prep/draft.h"
 
-#include "pipeline/internal.h"
 #include "pipeline/state/access.h"
 
-void draft_begin(struct draft *draft, struct pipeline *pipeline, struct request *request)
+void draft_begin(struct draft *draft, struct ledger *ledger, struct request *request)
 {
     *draft = (struct draft){
-        .pipeline = pipeline,
+        .ledger = ledger,
         .request = request,
-        .txn = txn_new(pipeline->numbered_zxid + 1, request->arrived.wall_ms, request->session.id,
+        .txn = txn_new(ledger->numbered_zxid + 1, request->arrived.wall_ms, request->session.id,
                        identity_author(request->identity)),
     };
 }
 
 void draft_end(struct draft *draft)
 {
-    struct pipeline *pipeline = draft->pipeline;
+    struct ledger *ledger = draft->ledger;
     struct request *request = draft->request;
     if (request->status == STATUS_OK)
-        pipeline_charge(pipeline, request, draft->txn->bytes + draft->reply_bytes);
+        backlog_charge(ledger->backlog, request, draft->txn->bytes + draft->reply_bytes);
     if (request->status == STATUS_OK && draft->txn->count > 0) {
         request->txn = draft->txn;
-        pipeline->numbered_zxid = draft->txn->zxid;
+        ledger->numbered_zxid = draft->txn->zxid;
     } else {
-        outstanding_undo(&pipeline->outstanding, draft->txn->zxid);
+        outstanding_undo(ledger->outstanding, draft->txn->zxid);
         txn_unref(draft->txn);
     }
 }
 
 const struct node_content *draft_find(const struct draft *draft, const char *path)
 {
-    return outstanding_find(&draft->pipeline->outstanding, &draft->pipeline->state->tree, path);
+    return outstanding_find(draft->ledger->outstanding, &draft->ledger->state->tree, path);
 }
 
 const struct node_content *draft_require(struct draft *draft, const char *path,
@@ -52,12 +51,12 @@ static void add_if_live(struct draft *draft, GPtrArray *paths, char *path)
 GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after, size_t most)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    const struct node *node = tree_find(&draft->pipeline->state->tree, parent);
+    const struct node *node = tree_find(&draft->ledger->state->tree, parent);
     struct child_cursor cursor = children_after(node ? node->children : NULL,
                                                 (struct span){after, after ? strlen(after) : 0});
     for (const struct node *child; found->len < most && (child = child_cursor_next(&cursor));)
         add_if_live(draft, found, path_join(parent, child->name));
-    struct pending_cursor pending = outstanding_children(&draft->pipeline->outstanding, parent);
+    struct pending_cursor pending = outstanding_children(draft->ledger->outstanding, parent);
     for (const char *path; (path = pending_cursor_next(&pending));)
         add_if_live(draft, found, g_strdup(path));
     g_ptr_array_sort(found, path_compare_indirect);
@@ -92,8 +91,7 @@ enum status draft_add(struct draft *draft, struct change *change)
         change_clear(change);
         return status;
     }
-    outstanding_add(&draft->pipeline->outstanding, &draft->pipeline->state->tree, draft->txn,
-                    change);
+    outstanding_add(draft->ledger->outstanding, &draft->ledger->state->tree, draft->txn, change);
     txn_add(draft->txn, change);
     return STATUS_OK;
 }

@@ -1,11 +1,10 @@
 /* A transaction in the making. Each change is at once visible to the checks that follow it. */
 #pragma once
 
-#include "pipeline/model/request.h"
-#include "pipeline/state/outstanding.h"
+#include "pipeline/prep/ledger.h"
 
 struct draft {
-    struct pipeline *pipeline;
+    struct ledger *ledger;
     struct request *request;
     struct txn *txn;
     size_t reply_bytes, children_examined;
@@ -15,7 +14,7 @@ struct draft {
 /* Checks one op, adds its changes and fills its result; or fails the request. */
 typedef enum status op_preparer(struct draft *draft, const struct op *op, struct result *result);
 
-void draft_begin(struct draft *draft, struct pipeline *pipeline, struct request *request);
+void draft_begin(struct draft *draft, struct ledger *ledger, struct request *request);
 
 /* Gives the request its transaction if it has succeeded with changes, and else undoes them. */
 void draft_end(struct draft *draft);

@@ -1,5 +1,4 @@
 /* A multi's get, which reads and lists as the ops before it leave the tree. */
-#include "pipeline/internal.h"
 #include "pipeline/model/page.h"
 #include "pipeline/prep/nodes.h"
 

@@ -1,7 +1,5 @@
 #include "pipeline/prep/idempotency.h"
 
-#include "pipeline/internal.h"
-
 static void replay(struct request *request, const struct receipt *receipt)
 {
     const struct value *results = receipt->change.results;
@@ -12,10 +10,10 @@ static void replay(struct request *request, const struct receipt *receipt)
     request->replayed = true;
 }
 
-bool idempotency_settles(struct pipeline *pipeline, struct request *request)
+bool idempotency_settles(struct ledger *ledger, struct request *request)
 {
-    const struct receipts *pending = &pipeline->outstanding.receipts;
-    const struct receipts *committed = &pipeline->state->receipts;
+    const struct receipts *pending = &ledger->outstanding->receipts;
+    const struct receipts *committed = &ledger->state->receipts;
     const struct receipt *receipt = receipts_find(pending, &request->idempotency->key);
     if (!receipt)
         receipt = receipts_find(committed, &request->idempotency->key);
@@ -31,7 +29,7 @@ bool idempotency_settles(struct pipeline *pipeline, struct request *request)
     } else if (digest_equal(&receipt->change.idempotency.fingerprint,
                             &request->idempotency->fingerprint)) {
         replay(request, receipt);
-        pipeline_charge(pipeline, request, value_size(receipt->change.results));
+        backlog_charge(ledger->backlog, request, value_size(receipt->change.results));
     } else {
         request_fail(request, STATUS_IDEMPOTENCY_MISMATCH, NULL,
                      "this idempotency key was used for a different request");

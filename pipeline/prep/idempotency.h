@@ -4,7 +4,7 @@
 #include "pipeline/prep/draft.h"
 
 /* Whether the key settles the request: with the first answer again, or with a refusal. */
-bool idempotency_settles(struct pipeline *pipeline, struct request *request);
+bool idempotency_settles(struct ledger *ledger, struct request *request);
 
 /* Adds the receipt to a draft that is otherwise complete. */
 enum status idempotency_record(struct draft *draft);

@@ -1,28 +1,7 @@
 #include "pipeline/prep/locks.h"
 
-#include "pipeline/internal.h"
 #include "pipeline/prep/nodes.h"
 #include "pipeline/prep/sessions.h"
-
-void lock_attempts_init(struct lock_attempts *attempts)
-{
-    attempts->by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
-void lock_attempts_clear(struct lock_attempts *attempts)
-{
-    g_hash_table_unref(attempts->by_place);
-}
-
-void lock_attempts_forget(struct lock_attempts *attempts, const char *place)
-{
-    g_hash_table_remove(attempts->by_place, place);
-}
-
-void lock_attempts_forget_all(struct lock_attempts *attempts)
-{
-    g_hash_table_remove_all(attempts->by_place);
-}
 
 /* Whether the contender exists, and is the session's unless that is 0. */
 static bool is_live(const struct draft *draft, const char *path, int64_t session_id)
@@ -34,7 +13,7 @@ static bool is_live(const struct draft *draft, const char *path, int64_t session
 static const struct contender *first_committed(const struct draft *draft, const char *lock,
                                                int64_t session_id)
 {
-    GTree *queues = draft->pipeline->state->lock_queues;
+    GTree *queues = draft->ledger->state->lock_queues;
     GTreeNode *at = session_id ? lock_queues_first_of_session(queues, lock, session_id)
                                : lock_queues_first(queues, lock);
     for (; at; at = g_tree_node_next(at)) {
@@ -54,7 +33,7 @@ static char *first_place(const struct draft *draft, const char *lock, int64_t se
     const struct contender *committed = first_committed(draft, lock, session_id);
     if (committed)
         return g_strdup(committed->path);
-    const struct outstanding *outstanding = &draft->pipeline->outstanding;
+    const struct outstanding *outstanding = draft->ledger->outstanding;
     struct pending_cursor cursor = session_id ? outstanding_ephemerals(outstanding, session_id)
                                               : outstanding_children(outstanding, lock);
     for (const char *path; (path = pending_cursor_next(&cursor));) {
@@ -105,8 +84,7 @@ enum status prepare_lock(struct draft *draft, const struct op *op, struct result
         return request->status;
     describe_place(draft, result);
     if (result->queued)
-        g_hash_table_insert(draft->pipeline->lock_attempts.by_place, g_strdup(result->path),
-                            g_memdup2(&op->attempt, sizeof op->attempt));
+        lock_attempts_note(draft->ledger->lock_attempts, result->path, op->attempt);
     return STATUS_OK;
 }
 
@@ -132,8 +110,8 @@ enum status prepare_lock_settle(struct draft *draft, const struct op *op, struct
                             "the session has left the lock's queue");
     result->path = g_strdup(op->path);
     describe_place(draft, result);
-    const int64_t *newest = g_hash_table_lookup(draft->pipeline->lock_attempts.by_place, op->path);
-    if (result->queued && op->give_up && (!newest || *newest == op->attempt))
+    if (result->queued && op->give_up &&
+        !lock_attempts_superseded(draft->ledger->lock_attempts, op->path, op->attempt))
         return draft_delete(draft, op->path);
     return STATUS_OK;
 }

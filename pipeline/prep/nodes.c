@@ -1,6 +1,5 @@
 #include "pipeline/prep/nodes.h"
 
-#include "pipeline/internal.h"
 #include "pipeline/prep/sessions.h"
 
 static enum status check_path(struct request *request, const char *path, bool sequential)
@@ -26,7 +25,7 @@ static enum status check_value(struct request *request, const struct op *op)
 enum status check_conditions(struct request *request, const struct op *op,
                              const struct node_stat *stat, int64_t version)
 {
-    if (request->session.attachment)
+    if (request->int32_versions)
         version = (int32_t)version;
     if (op->if_version != CONDITION_NONE && op->if_version != version)
         return request_fail(request, STATUS_BAD_VERSION, op->path,

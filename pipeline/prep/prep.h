@@ -2,6 +2,14 @@
 #pragma once
 
 #include "pipeline/model/stage.h"
-#include "pipeline/prep/locks.h"
+#include "pipeline/prep/ledger.h"
 
-void prep_init(struct stage *prep, struct pipeline *pipeline, struct stage *next);
+struct prep {
+    struct stage stage;
+    struct ledger ledger;
+};
+
+void prep_init(struct prep *prep, const struct ledger *ledger, struct stage *next);
+
+/* On becoming the leader: numbers on from the state. */
+void prep_resume(struct prep *prep);

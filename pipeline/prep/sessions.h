@@ -5,7 +5,7 @@
 
 /* Fails the request unless its session, if it has one, is alive and may be used by it; and renews
  * that session. */
-enum status admit_session(struct pipeline *pipeline, struct request *request);
+enum status admit_session(struct ledger *ledger, struct request *request);
 
 /* Fails a request without a session. `what` needs one. */
 enum status require_session(struct request *request, const char *what);

@@ -1,7 +1,5 @@
 #include "pipeline/state/children.h"
 
-#include "pipeline/state/tree.h"
-
 enum { CHUNK_NODES_MAX = 256 };
 
 /* Never empty. */

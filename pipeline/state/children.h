@@ -4,9 +4,8 @@
  * about eight bytes a child, found by two binary searches. NULL is the empty set. */
 #pragma once
 
-#include "pipeline/base/wire.h"
+#include "pipeline/state/node.h"
 
-struct node;
 struct chunk;
 
 struct children {

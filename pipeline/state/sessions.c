@@ -67,8 +67,7 @@ void sessions_restart(struct sessions *sessions)
     struct session *session;
     g_hash_table_iter_init(&iterator, sessions->by_id);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&session)) {
-        session->attachment = 0;
-        sessions_renew(sessions, session, SESSION_VOUCH_MS);
+        sessions_renew(sessions, session, SESSION_LOCAL_READS_MS);
         deadline_set(sessions->checks, &session->check, session->expires_ms);
     }
 }

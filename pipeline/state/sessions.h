@@ -8,7 +8,7 @@ enum {
     /* Session time moves at most this much in one turn of the loop. */
     SESSION_STEP_MS_MAX = 100,
     /* How long a follower may answer a session's reads after the leader renewed it. */
-    SESSION_VOUCH_MS = 250,
+    SESSION_LOCAL_READS_MS = 250,
 };
 
 struct session {
@@ -21,7 +21,6 @@ struct session {
     /* Not stored. On the leader: */
     int64_t expires_ms;    /* In session time. */
     struct deadline check; /* Never after `expires_ms`, so a renewal need not move it. */
-    int64_t attachment;    /* The one connection that may use it, if it is bound to one. */
     bool timeout_changed;  /* Another timeout than `timeout_ms` may be on its way to the log. */
 };
 
@@ -46,7 +45,7 @@ void sessions_close(struct sessions *sessions, int64_t id);
 /* Gives the session its timeout, and `extra_ms`, from now. */
 void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms);
 
-/* For a new lease: every session gets a full timeout, and must be attached anew. */
+/* For a new lease: every session gets a full timeout. */
 void sessions_restart(struct sessions *sessions);
 
 /* A session whose time is up, or NULL. Each is returned once, unless the sessions restart. */

@@ -75,11 +75,6 @@ static struct node *find(const struct tree *tree, const char *path, size_t lengt
     return node;
 }
 
-const struct node *tree_find_prefix(const struct tree *tree, const char *path, size_t length)
-{
-    return find(tree, path, length);
-}
-
 const struct node *tree_find(const struct tree *tree, const char *path)
 {
     return find(tree, path, strlen(path));

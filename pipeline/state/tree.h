@@ -5,19 +5,6 @@
 #include "pipeline/model/txn.h"
 #include "pipeline/state/children.h"
 
-/* Owns a reference to the value and the ACL. */
-struct node_content {
-    struct node_stat stat;
-    struct value *value;
-    struct acl *acl;
-};
-
-struct node {
-    struct node_content content;
-    struct children *children;
-    char name[];
-};
-
 struct tree {
     struct node *root;
     int64_t data_bytes; /* Of all paths and values. */
@@ -30,9 +17,8 @@ void tree_clear(struct tree *tree);
 /* Whether it is one of those four, which cannot be deleted. */
 bool tree_is_built_in(const char *path);
 
-/* Any text may be looked up. The second takes the first `length` bytes as the path. */
+/* Any text may be looked up. */
 const struct node *tree_find(const struct tree *tree, const char *path);
-const struct node *tree_find_prefix(const struct tree *tree, const char *path, size_t length);
 
 int64_t node_descendants(const struct node *node);
 

@@ -2,11 +2,22 @@
  * quiet minute, and on request. */
 #pragma once
 
+#include "pipeline/model/service.h"
 #include "pipeline/model/stage.h"
+#include "pipeline/model/store.h"
+#include "pipeline/state/state.h"
 
 struct snapshots {
-    struct pipeline *pipeline;
+    /* Handed to it. */
     struct stage *next; /* Gets each OP_SNAPSHOT when it is settled. */
+    const struct state *state;
+    const struct service *service;
+    struct store *store;
+    const struct store_figures *stored;
+    struct stats *stats;
+    clock_reader *clock;
+    int64_t snap_count;
+
     GRand *random;
     int64_t txns, bytes; /* Since the log last rolled. */
     int64_t txns_due, bytes_due;
@@ -16,7 +27,7 @@ struct snapshots {
     struct request_queue waiters; /* Each needs the zxid in its result. */
 };
 
-void snapshots_init(struct snapshots *snapshots, struct pipeline *pipeline, struct stage *next);
+void snapshots_init(struct snapshots *snapshots, uint32_t seed);
 void snapshots_clear(struct snapshots *snapshots);
 
 /* On becoming the leader: counts what the log holds beyond the snapshot. */

@@ -1,7 +1,5 @@
 #include "pipeline/sync/sync.h"
 
-#include "pipeline/internal.h"
-
 /* A batch ends with the transaction that passes this. */
 enum { BATCH_BYTES_MAX = 4 * MIB };
 
@@ -9,11 +7,12 @@ static void pass_on(struct sync *sync, struct request *request)
 {
     struct stage *next = sync->stage.next;
     if (request == sync->sentinel) {
-        pipeline_discharge(sync->stage.pipeline, request);
+        backlog_discharge(sync->backlog, request);
         g_clear_pointer(&sync->sentinel, request_free);
         snapshots_fail_waiters(&sync->snapshots, "the gateway is shutting down");
         next->shutdown(next);
     } else if (request_is(request, OP_SNAPSHOT) && request->status == STATUS_OK) {
+        backlog_discharge(sync->backlog, request);
         snapshots_request(&sync->snapshots, request);
     } else {
         next->process(next, request);
@@ -23,13 +22,12 @@ static void pass_on(struct sync *sync, struct request *request)
 /* The queue must begin with a transaction. What rests on the batch alone goes with it. */
 static void send_batch(struct sync *sync)
 {
-    struct pipeline *pipeline = sync->stage.pipeline;
     GPtrArray *txns = sync->batch_txns;
     g_ptr_array_set_size(txns, 0);
     size_t bytes = 0;
     for (const struct request *request; (request = sync->gathering.head);) {
         if (request->txn) {
-            if (txns->len == pipeline->options.max_batch || bytes >= BATCH_BYTES_MAX)
+            if (txns->len == sync->max_batch || bytes >= BATCH_BYTES_MAX)
                 break;
             g_ptr_array_add(txns, request->txn);
             bytes += request->txn->bytes;
@@ -37,9 +35,9 @@ static void send_batch(struct sync *sync)
         request_queue_push(&sync->batch, request_queue_pop(&sync->gathering));
     }
     sync->gathered_txns -= txns->len;
-    sync->batch_sent_us = pipeline_now(pipeline).steady_us;
+    sync->batch_sent_us = sync->clock().steady_us;
     sync->batch_refused = false;
-    pipeline->store->append(pipeline->store, (struct txn *const *)txns->pdata, txns->len);
+    sync->store->append(sync->store, (struct txn *const *)txns->pdata, txns->len);
 }
 
 static void process(struct stage *stage, struct request *request)
@@ -52,10 +50,10 @@ static void process(struct stage *stage, struct request *request)
         return;
     }
     if (request->held)
-        pipeline_charge(stage->pipeline, request, sizeof *request);
+        backlog_charge(sync->backlog, request, sizeof *request);
     request_queue_push(&sync->gathering, request);
     sync->gathered_txns += request->txn != NULL;
-    if (!sync->batch.head && sync->gathered_txns >= stage->pipeline->options.max_batch)
+    if (!sync->batch.head && sync->gathered_txns >= sync->max_batch)
         send_batch(sync);
 }
 
@@ -69,14 +67,13 @@ static void flush(struct stage *stage)
 
 static void count_commit(struct sync *sync)
 {
-    struct stats *stats = &sync->stage.pipeline->stats;
+    struct stats *stats = sync->stats;
     int64_t txns = sync->batch_txns->len;
     stats->commits++;
     stats->transactions += txns;
     stats->largest_batch = MAX(stats->largest_batch, txns);
     histogram_record(&stats->batch_txns, txns);
-    histogram_record(&stats->commit_us,
-                     pipeline_now(sync->stage.pipeline).steady_us - sync->batch_sent_us);
+    histogram_record(&stats->commit_us, sync->clock().steady_us - sync->batch_sent_us);
 }
 
 void sync_committed(struct sync *sync)
@@ -120,6 +117,11 @@ void sync_fail(struct sync *sync, const char *reason)
     snapshots_fail_waiters(&sync->snapshots, reason);
 }
 
+int64_t sync_oldest_write_ms(const struct sync *sync)
+{
+    return sync->batch.head ? instant_ms(sync->batch.head->arrived) : INT64_MAX;
+}
+
 int64_t sync_commit_age_ms(const struct sync *sync, int64_t now_ms)
 {
     return sync->batch.head ? now_ms - sync->batch_sent_us / US_PER_MS : 0;
@@ -128,16 +130,17 @@ int64_t sync_commit_age_ms(const struct sync *sync, int64_t now_ms)
 static void shutdown(struct stage *stage)
 {
     struct sync *sync = CONTAINER_OF(stage, struct sync, stage);
-    sync->sentinel = pipeline_request_new(OP_PING, NULL);
+    sync->sentinel = request_new_internal(OP_PING, NULL);
     sync->sentinel->held = true;
     process(stage, sync->sentinel);
 }
 
-void sync_init(struct sync *sync, struct pipeline *pipeline, struct stage *next)
+void sync_init(struct sync *sync, struct stage *next, uint32_t seed)
 {
-    *sync = (struct sync){.stage = {process, flush, shutdown, next, pipeline},
-                          .batch_txns = g_ptr_array_new()};
-    snapshots_init(&sync->snapshots, pipeline, next);
+    sync->stage = (struct stage){process, flush, shutdown, next};
+    sync->batch_txns = g_ptr_array_new();
+    sync->snapshots.next = next;
+    snapshots_init(&sync->snapshots, seed);
 }
 
 void sync_clear(struct sync *sync)

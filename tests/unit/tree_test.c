@@ -87,7 +87,6 @@ static void test_only_a_whole_path_is_found(void)
     const char *misses[] = {"", "ab", "/a", "/abc", "/ab/", "//ab", "/ab/c"};
     for (size_t i = 0; i < G_N_ELEMENTS(misses); i++)
         CHECK(!tree_find(&state->tree, misses[i]));
-    CHECK_TEXT(tree_find_prefix(&state->tree, "/ab/c", 3)->name, "ab");
 }
 
 static void test_a_change_that_does_not_fit_alters_nothing(void)

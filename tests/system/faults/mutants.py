@@ -30,16 +30,16 @@ MUTANTS = [
     Mutant("no-fence", Promise.ONE_WRITER, "persistence/writer.c",
            "WHERE epoch = $1::bigint AND NOT halted FOR SHARE",
            "WHERE $1::bigint > 0 AND NOT halted"),
-    Mutant("no-lease-check", Promise.LINEARIZABLE, "pipeline/pipeline.c",
-           "now_ms >= pipeline->lease_until_ms", "false"),
+    Mutant("no-lease-check", Promise.LINEARIZABLE, "pipeline/model/service.c",
+           "now_ms >= service->lease_until_ms", "false"),
     # It answers a batch as it sends it. A ping takes its place, so that the next one still waits.
     Mutant("no-wait-for-commit", Promise.COMMITTED, "pipeline/sync/sync.c",
            "        send_batch(sync);\n    stage->next->flush(stage->next);", """{
                send_batch(sync);
                struct request_queue sent = sync->batch;
                sync->batch = (struct request_queue){0};
-               request_queue_push(&sync->batch, pipeline_request_new(OP_PING, NULL));
-               sync->batch.head->arrived = pipeline_now(stage->pipeline);
+               request_queue_push(&sync->batch, request_new_internal(OP_PING, NULL));
+               sync->batch.head->arrived = sync->clock();
                while (sent.head)
                    pass_on(sync, request_queue_pop(&sent));
            }

@@ -1,0 +1,44 @@
+#include "pipeline/model/backlog.h"
+
+static size_t request_bytes(const struct request *request)
+{
+    size_t bytes = sizeof *request;
+    for (const struct op *op = request->ops; op < request->ops + request->op_count; op++) {
+        bytes += sizeof *op + sizeof(struct result) + value_size(op->value) +
+                 (op->path ? strlen(op->path) : 0) + (op->acl ? op->acl->text_size : 0);
+    }
+    return bytes;
+}
+
+void backlog_charge(struct backlog *backlog, struct request *request, size_t bytes)
+{
+    backlog->writes += request->bytes == 0;
+    if (bytes > request->bytes) {
+        backlog->bytes += bytes - request->bytes;
+        request->bytes = bytes;
+    }
+}
+
+void backlog_discharge(struct backlog *backlog, struct request *request)
+{
+    backlog->writes -= request->bytes > 0;
+    backlog->bytes -= request->bytes;
+    request->bytes = 0;
+}
+
+bool backlog_is_full(const struct backlog *backlog)
+{
+    return backlog->writes >= backlog->writes_max || backlog->bytes >= backlog->bytes_max;
+}
+
+enum status backlog_admit(struct backlog *backlog, struct request *request)
+{
+    if (!request->internal && !request->unthrottled && backlog_is_full(backlog)) {
+        return request_fail(request, STATUS_THROTTLED, NULL,
+                            "too many writes are waiting for a commit: the limit is %zu writes or "
+                            "%zu bytes",
+                            backlog->writes_max, backlog->bytes_max);
+    }
+    backlog_charge(backlog, request, request_bytes(request));
+    return STATUS_OK;
+}

@@ -1,0 +1,43 @@
+/* What a pipeline is made of. Only pipeline.c and control.c see this: each part is handed just the
+ * others that it uses. */
+#pragma once
+
+#include "pipeline/final/final.h"
+#include "pipeline/forward/forward.h"
+#include "pipeline/prep/prep.h"
+#include "pipeline/sync/sync.h"
+#include "pipeline/upkeep.h"
+
+struct pipeline {
+    struct prep prep;
+    struct sync sync;
+    struct forward forward; /* Also refuses requests while there is no role. */
+    struct final final;
+    struct upkeep upkeep;
+
+    struct state *state;
+    struct outstanding outstanding;
+    struct lock_attempts lock_attempts;
+    struct attachments attachments;
+    struct backlog backlog;
+    struct service service;
+    bool in_service; /* What pipeline_serving() was when the parts were last told. */
+    clock_reader *clock;
+
+    struct stats stats;
+    struct store_figures stored;
+    GQueue clients;
+    GArray *gateways;
+    int64_t gateway_id, tree_id, started_ms;
+};
+
+static inline int64_t pipeline_now_ms(const struct pipeline *pipeline)
+{
+    return instant_ms(pipeline->clock());
+}
+
+/* The stage that takes new requests, in the present role. */
+static inline struct stage *pipeline_first_stage(struct pipeline *pipeline)
+{
+    return pipeline->service.role == ROLE_LEADER ? &pipeline->prep.stage : &pipeline->forward.stage;
+}

@@ -1,0 +1,16 @@
+/* What the leader checks a request against, and where it notes what it has decided. */
+#pragma once
+
+#include "pipeline/model/attachments.h"
+#include "pipeline/model/backlog.h"
+#include "pipeline/state/lock_attempts.h"
+#include "pipeline/state/outstanding.h"
+
+struct ledger {
+    struct state *state; /* Prep only renews its sessions. */
+    struct outstanding *outstanding;
+    struct lock_attempts *lock_attempts;
+    struct attachments *attachments;
+    struct backlog *backlog;
+    int64_t numbered_zxid; /* The last that was given out. */
+};
