@@ -1,8 +1,8 @@
 #include "persistence/db.h"
 
-#include "pipeline/base/clock.h"
+#include "persistence/db_connect.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -15,7 +15,10 @@ struct db {
     const char *job;
     int patience_ms;
     int interruption; /* An eventfd. */
+    struct db_group *group;
     PGconn *connection;
+    struct db_member *member;
+    long backend; /* Of the last connection. */
     GHashTable *prepared;
 
     /* Of the statement under way. */
@@ -24,40 +27,32 @@ struct db {
     PGresult *result;
 };
 
-G_DEFINE_QUARK(pgkeeper_db, db_error)
-
-/* Whatever the defaults of the role and the database are. Older servers lack some names. */
-static const char configure_sql[] =
-    "SELECT set_config(name, wanted, false)"
-    " FROM (VALUES ('search_path', quote_ident($1::text)),"
-    "              ('synchronous_commit', CASE current_setting('synchronous_commit')"
-    "                  WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END),"
-    "              ('default_transaction_isolation', 'read committed'),"
-    "              ('client_min_messages', 'warning'),"
-    /* A backend that waits for a lock does not notice that we have given up. */
-    "              ('lock_timeout', $2::bigint::text),"
-    "              ('statement_timeout', '0'), ('transaction_timeout', '0'),"
-    "              ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '60s'),"
-    /* A plan made for an empty table must stay good when the table has grown. */
-    "              ('plan_cache_mode', 'force_generic_plan'), ('enable_seqscan', 'off'),"
-    "              ('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'),"
-    "              ('enable_mergejoin', 'off'), ('max_parallel_workers_per_gather', '0'),"
-    "              ('jit', 'off')) AS ours (name, wanted)"
-    " JOIN pg_settings USING (name)";
-
-struct db *db_new(const struct db_options *options, const char *job, int patience_ms)
+static struct db *new_db(const struct db_options *options, const char *job, int patience_ms,
+                         int interruption)
 {
     struct db *db = g_new(struct db, 1);
     *db = (struct db){.options = *options,
                       .job = job,
                       .patience_ms = patience_ms,
-                      .interruption = eventfd(0, EFD_CLOEXEC),
+                      .interruption = interruption,
+                      .group = db_group_join(options->conninfo),
                       .prepared = g_hash_table_new(NULL, NULL)};
     return db;
 }
 
+struct db *db_new(const struct db_options *options, const char *job, int patience_ms)
+{
+    return new_db(options, job, patience_ms, eventfd(0, EFD_CLOEXEC));
+}
+
+struct db *db_new_beside(const struct db *db, const char *job, int patience_ms)
+{
+    return new_db(&db->options, job, patience_ms, fcntl(db->interruption, F_DUPFD_CLOEXEC, 0));
+}
+
 void db_disconnect(struct db *db)
 {
+    g_clear_pointer(&db->member, db_member_free);
     g_clear_pointer(&db->connection, PQfinish);
     g_clear_pointer(&db->result, PQclear);
     g_hash_table_remove_all(db->prepared);
@@ -67,6 +62,7 @@ void db_disconnect(struct db *db)
 void db_free(struct db *db)
 {
     db_disconnect(db);
+    db_group_leave(db->group);
     g_hash_table_unref(db->prepared);
     close(db->interruption);
     g_free(db);
@@ -92,8 +88,10 @@ void db_drop_if_closed(struct db *db)
     /* A server that ends a connection sends its reason first, so it takes two reads to see. */
     struct pollfd request = db_poll_request(db);
     while (db->connection && poll(&request, 1, 0) > 0) {
-        if (!PQconsumeInput(db->connection))
+        if (!PQconsumeInput(db->connection)) {
+            db_group_doubt_pooler(db->group);
             db_disconnect(db);
+        }
     }
 }
 
@@ -112,9 +110,10 @@ char *db_local_host(const struct db *db)
 /* libpq's first line says what happened; the others give advice. */
 static bool fail_with_connection(const struct db *db, GError **error)
 {
-    const char *message = PQerrorMessage(db->connection);
-    g_set_error(error, DB_ERROR, DB_ERROR_FAILED, "%.*s", (int)strcspn(message, "\n"), message);
-    return false;
+    db_group_doubt_pooler(db->group);
+    const char *eviction = db_member_eviction(db->member);
+    const char *message = eviction ? eviction : PQerrorMessage(db->connection);
+    return db_fail(error, "%.*s", (int)strcspn(message, "\n"), message);
 }
 
 static bool has_state(const PGresult *result, const char *prefix)
@@ -133,6 +132,9 @@ static enum db_progress judge_failure(const struct db *db, const PGresult *resul
     }
     g_set_error_literal(error, DB_ERROR,
                         has_state(result, "42") ? DB_ERROR_DENIED : DB_ERROR_FAILED, message);
+    db_group_doubt_pooler(db->group);
+    if (has_state(result, "25006"))
+        db_member_note_read_only(db->member);
     /* A pooler uses the first of these classes, and a shutdown the second. */
     bool rolled_back =
         g_strcmp0(PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR") == 0 &&
@@ -152,8 +154,7 @@ static enum db_progress conclude(struct db *db, PGresult **rows, GError **error)
     if (is_failure(result))
         return judge_failure(db, result, error);
     if (db->wait_cancelled) {
-        g_set_error_literal(error, DB_ERROR, DB_ERROR_FAILED,
-                            "the wait for a synchronous standby was cancelled");
+        db_fail(error, "the wait for a synchronous standby was cancelled");
         return DB_LOST;
     }
     *rows = g_steal_pointer(&result);
@@ -174,7 +175,7 @@ static enum db_progress take_results(struct db *db, PGresult **rows, GError **er
         }
         PQclear(db->result);
         db->result = result;
-        if (PQresultStatus(result) == PGRES_COPY_OUT)
+        if (PQresultStatus(result) == PGRES_COPY_OUT || PQresultStatus(result) == PGRES_COPY_IN)
             return conclude(db, rows, error);
     }
     return DB_PENDING;
@@ -203,10 +204,11 @@ static bool await_socket(const struct db *db, GError **error)
     struct pollfd requests[] = {db_poll_request(db), {db->interruption, POLLIN, 0}};
     int ready = poll(requests, G_N_ELEMENTS(requests), db->patience_ms);
     if (requests[1].revents)
-        g_set_error_literal(error, DB_ERROR, DB_ERROR_FAILED, "the gateway is shutting down");
-    else if (ready == 0)
-        g_set_error(error, DB_ERROR, DB_ERROR_FAILED, "no answer in %d ms", db->patience_ms);
-    return ready != 0 && !requests[1].revents;
+        return db_fail(error, "the gateway is shutting down");
+    if (ready != 0)
+        return true;
+    db_member_note_silence(db->member);
+    return db_fail(error, "no answer in %d ms", db->patience_ms);
 }
 
 /* Takes the outcome of a PQsend call. */
@@ -239,40 +241,26 @@ static void note_warning(void *db, const PGresult *notice)
     ((struct db *)db)->wait_cancelled |= g_strcmp0(source, "SyncRepWaitForLSN") == 0;
 }
 
-static bool is_interrupted(const struct db *db, GError **error)
-{
-    bool interrupted = poll(&(struct pollfd){db->interruption, POLLIN, 0}, 1, 0) > 0;
-    if (interrupted)
-        g_set_error_literal(error, DB_ERROR, DB_ERROR_FAILED, "the gateway is shutting down");
-    return interrupted;
-}
-
 static bool ensure_connected(struct db *db, GError **error)
 {
     if (db->connection)
         return true;
-    if (is_interrupted(db, error))
+    struct db_connect_options options = {.conninfo = db->options.conninfo,
+                                         .schema = db->options.schema,
+                                         .gateway_id = db->options.gateway_id,
+                                         .job = db->job,
+                                         .lock_timeout_ms = db->patience_ms * 3 / 4,
+                                         .predecessor = db->backend,
+                                         .interruption = db->interruption,
+                                         .group = db->group};
+    struct db_connection opened;
+    if (!db_connect(&options, &opened, error))
         return false;
-    g_autofree char *name =
-        g_strdup_printf("pgkeeper %016" G_GINT64_MODIFIER "x %s", db->options.gateway_id, db->job);
-    /* The user's string overrides those before it, and not those after it. */
-    const char *keys[] = {"connect_timeout",
-                          "keepalives_idle",
-                          "keepalives_interval",
-                          "keepalives_count",
-                          "dbname",
-                          "application_name",
-                          "client_encoding",
-                          "target_session_attrs",
-                          NULL};
-    const char *values[] = {"2",  "10",   "2",          "3", db->options.conninfo,
-                            name, "UTF8", "read-write", NULL};
-    db->connection = PQconnectdbParams(keys, values, true);
-    if (PQstatus(db->connection) != CONNECTION_OK || PQsetnonblocking(db->connection, true) != 0)
-        return fail_with_connection(db, error);
+    db->connection = opened.libpq;
+    db->member = opened.member;
+    db->backend = opened.backend;
     PQsetNoticeReceiver(db->connection, note_warning, db);
-    return db_execute(db, configure_sql,
-                      DB_ARGS(db_text(db->options.schema), db_int(db->patience_ms * 3 / 4)), error);
+    return true;
 }
 
 static void name_statement(const char *sql, char name[STATEMENT_NAME_SIZE])
@@ -323,8 +311,7 @@ PGresult *db_query_row(struct db *db, const char *sql, struct db_args args, GErr
 {
     PGresult *rows = db_query(db, sql, args, error);
     if (rows && PQntuples(rows) != 1) {
-        g_set_error(error, DB_ERROR, DB_ERROR_FAILED, "the schema %s lacks some of its rows",
-                    db->options.schema);
+        db_fail(error, "the schema %s lacks some of its rows", db->options.schema);
         g_clear_pointer(&rows, PQclear);
     }
     return rows;
@@ -366,6 +353,32 @@ bool db_copy_out(struct db *db, const char *sql, db_row_taker *take_row, void *c
         }
     }
     return begin(db, true, error) && await_success(db, error);
+}
+
+static bool send_copy_data(struct db *db, const char *bytes, size_t size, GError **error)
+{
+    bool sound = PQputCopyData(db->connection, bytes, (int)size) > 0 && flush(db);
+    while (sound && db->unsent) {
+        if (!await_socket(db, error))
+            return false;
+        sound = PQconsumeInput(db->connection) && flush(db);
+    }
+    return sound || fail_with_connection(db, error);
+}
+
+bool db_copy_in(struct db *db, const char *sql, db_row_giver *give_rows, void *context,
+                GError **error)
+{
+    static const char header[COPY_HEADER_BYTES] = "PGCOPY\n\377\r\n";
+    g_autoptr(GString) rows = g_string_new_len(header, sizeof header);
+    if (!db_script(db, sql, error))
+        return false;
+    for (; rows->len > 0; give_rows(context, g_string_truncate(rows, 0))) {
+        if (!send_copy_data(db, rows->str, rows->len, error))
+            return false;
+    }
+    return send_copy_data(db, "\377\377", sizeof(int16_t), error) &&
+           begin(db, PQputCopyEnd(db->connection, NULL) > 0, error) && await_success(db, error);
 }
 
 struct span db_get_bytes(const PGresult *rows, int row, int column)

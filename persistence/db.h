@@ -1,22 +1,11 @@
 /* One connection to PostgreSQL, for one thread at a time. Calls block, but never beyond their
- * patience. It connects when first used, and again after db_disconnect(). */
+ * patience, or beyond connect_timeout at each host. It connects when first used, and again after
+ * db_disconnect(), to the host that takes writes. Once another connection of this process finds
+ * that host dead or replaced, the present call or the next one fails at once. */
 #pragma once
 
+#include "persistence/db_attempt.h"
 #include "pipeline/base/wire.h"
-
-#include <libpq-fe.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
-
-#define DB_ERROR db_error_quark()
-GQuark db_error_quark(void);
-
-enum db_error {
-    DB_ERROR_FAILED,  /* Trying again may help. */
-    DB_ERROR_DENIED,  /* The schema or our rights are not what the statement needs. */
-    DB_ERROR_UNFIT,   /* This database can never be used. */
-    DB_ERROR_DAMAGED, /* What is stored is not what was written. */
-};
 
 /* What the strings point to must outlive every connection. */
 struct db_options {
@@ -28,6 +17,9 @@ struct db;
 
 /* `job` must be static. A call fails once PostgreSQL has been silent for `patience_ms`. */
 struct db *db_new(const struct db_options *options, const char *job, int patience_ms);
+
+/* Another connection, which is interrupted together with `db`. */
+struct db *db_new_beside(const struct db *db, const char *job, int patience_ms);
 void db_free(struct db *db);
 
 const struct db_options *db_options(const struct db *db);
@@ -92,6 +84,12 @@ bool db_script(struct db *db, const char *sql, GError **error);
 typedef bool db_row_taker(void *context, struct wire_reader *fields, GError **error);
 bool db_copy_out(struct db *db, const char *sql, db_row_taker *take_row, void *context,
                  GError **error);
+
+/* Runs a binary COPY FROM STDIN. Each call of `give_rows` appends some whole rows, until one
+ * appends none. */
+typedef void db_row_giver(void *context, GString *rows);
+bool db_copy_in(struct db *db, const char *sql, db_row_giver *give_rows, void *context,
+                GError **error);
 
 /* A bigint, a narrower integer that is not negative, or a boolean. NULL reads as 0. */
 int64_t db_get_int(const PGresult *rows, int row, int column);

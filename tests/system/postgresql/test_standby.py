@@ -57,7 +57,7 @@ def test_no_cancelled_wait_counts_at_a_start_or_in_an_explicit_commit(pair, star
     assert command.returncode == 1
 
 
-@pytest.mark.parametrize("pooled", [False], ids=["direct"])
+@pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pooled"])
 def test_gateways_follow_a_switchover_and_a_failover(pair, start_pooler, start_gateway, pooled):
     database = pair.new_database()
     ports = [start_pooler(database, server.port).port for server in pair.servers if pooled]
@@ -71,3 +71,42 @@ def test_gateways_follow_a_switchover_and_a_failover(pair, start_pooler, start_g
         writers.wait_for(20)
     for gateway in gateways:
         writers.verify(gateway)
+
+
+@pytest.mark.release_only
+def test_backends_do_not_pile_up_while_the_standby_is_away(pair, start_proxy, start_gateway):
+    database = pair.new_database()
+    # As with rotating logins. This role cannot see what the login's backends wait for.
+    pair.primary.sql(f"CREATE ROLE owner ROLE {database.schema};"
+                     f"ALTER SCHEMA {database.schema} OWNER TO owner;"
+                     f"ALTER ROLE {database.schema} SET role = owner")
+    link = start_proxy(pair.primary.port)
+    gateway = start_gateway(database=database, conninfo=database.conninfo(link.port))
+    gateway.stop()
+
+    with pair.standby_away():
+        gateway.start(wait=False)
+        eventually(lambda: pair.primary.sql(
+            "SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep' "
+            "AND query_start < now() - interval '1 s'"), "the first commit to have waited")
+        waiting = pair.waiting_commits()
+        for restarts in range(3):
+            link.cut()
+            eventually(lambda: gateway.log.count("waiting for a synchronous standby") > restarts)
+            gateway.kill()
+            gateway.start(wait=False)
+        jobs = pair.primary.sql("SELECT split_part(application_name, ' ', 3) "
+                                "FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+        assert set(waiting) <= set(pair.waiting_commits()) and len(jobs) == len(set(jobs))
+    gateway.wait_ready()
+
+
+def test_a_primary_that_lost_its_standby_to_a_promotion_is_left(pair, start_gateway):
+    gateway = start_gateway(database=pair.new_database())
+    gateway.api.post("/v1/nodes/kept", expect=201)
+    pair.promote()
+    pair.do_without_standby()
+
+    until_served(gateway.api.put, "/v1/nodes/after")
+    assert gateway.database.sql("SELECT DISTINCT path FROM changes ORDER BY 1") == [
+        ("/after",), ("/kept",)]

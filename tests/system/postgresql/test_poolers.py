@@ -1,0 +1,106 @@
+"""PgBouncer works in session mode, and is refused, and left as it was, in any other."""
+
+from contextlib import ExitStack, closing
+
+import psycopg2
+import pytest
+
+from support.gateway import run_pgkeeper
+from support.load import until_served
+from support.postgres import query
+from support.waiting import eventually
+
+pytestmark = pytest.mark.concurrent
+CHANGED = ("SELECT name FROM pg_settings WHERE source = 'session' "
+           "AND name NOT IN ('application_name', 'client_encoding') "  # PgBouncer restores these.
+           "UNION ALL SELECT name FROM pg_prepared_statements")
+
+
+def ask_backends(conninfo, count, statement):
+    """Asks so many of a pool's backends, by keeping a transaction open on each."""
+    with ExitStack() as stack:
+        cursors = [stack.enter_context(closing(psycopg2.connect(conninfo))).cursor()
+                   for _ in range(count)]
+        for cursor in cursors:
+            cursor.execute(statement)
+        rows = [row for cursor in cursors for row in cursor]
+        for cursor in cursors:
+            cursor.connection.commit()
+        return rows
+
+
+@pytest.mark.parametrize("backends, settings", [
+    (1, {}), (3, {}), (2, {"server_round_robin": 1}), (3, {"server_round_robin": 1})])
+def test_a_transaction_pooler_is_named_and_left_clean(database, start_pooler, start_gateway,
+                                                      backends, settings):
+    pooler = start_pooler(database, pool_mode="transaction", default_pool_size=backends, **settings)
+    conninfo = database.conninfo(pooler.port)
+    before = ask_backends(conninfo, backends, "SELECT pg_backend_pid()")
+
+    gateway = start_gateway(database=database, conninfo=conninfo, wait=False)
+    assert gateway.wait_for_exit() == 1
+    gateway.wait_for_log("ERROR .*pooler in transaction.*directly.*pool_mode = session")
+    assert set(ask_backends(conninfo, backends, "SELECT pg_backend_pid()")) == set(before)
+    assert ask_backends(conninfo, backends, CHANGED) == []
+
+
+def test_a_command_refuses_a_statement_pooler(database, start_pooler):
+    conninfo = database.conninfo(start_pooler(database, pool_mode="statement").port)
+    done = run_pgkeeper("restored", "--db", conninfo, "--schema", database.schema)
+    assert done.returncode == 1 and "pool_mode = session" in done.stderr
+    assert query(conninfo, CHANGED) == []
+
+
+def test_a_pooler_that_comes_back_in_transaction_mode_is_refused(
+        database, start_pooler, start_proxy, start_gateway):
+    address = start_proxy(start_pooler(database).port)
+    gateway = start_gateway(database=database, conninfo=database.conninfo(address.port))
+    address.target_port = start_pooler(database, pool_mode="transaction").port
+    address.cut()
+    assert gateway.wait_for_exit() == 1
+    assert ask_backends(database.conninfo(address.target_port), 3, CHANGED) == []
+
+
+@pytest.mark.parametrize("settings", [{}, {"server_reset_query": "", "application_name_add_host": 1}],
+                         ids=["defaults", "no reset"])
+def test_a_session_pooler_works(database, start_pooler, start_proxy, start_gateway, settings):
+    pooler = start_pooler(database, **settings)
+    link = start_proxy(pooler.port)
+    gateway = start_gateway(database=database, conninfo=database.conninfo(link.port))
+    for _ in range(3):  # Each time it gets backends that it has used before.
+        until_served(gateway.api.put, "/v1/nodes/a")
+        until_served(gateway.api.post, "/v1/snapshots")
+        eventually(lambda: database.sql("SELECT FROM pg_stat_activity WHERE usename = user "
+                                        "AND application_name ~ '^pgkeeper [0-9a-f]{16} commit$'"))
+        link.cut()
+    until_served(gateway.api.put, "/v1/nodes/a")
+    gateway.stop()
+    assert "already exists" not in gateway.log
+    if not settings:
+        assert ask_backends(database.conninfo(pooler.port), 5, CHANGED) == []
+
+
+@pytest.mark.release_only
+def test_a_session_pool_with_one_backend_left_is_not_mistaken(database, start_pooler, start_gateway):
+    start_gateway(database=database).stop()
+    conninfo = database.conninfo(start_pooler(database, default_pool_size=1).port)
+    done = run_pgkeeper("restored", "--db", conninfo, "--schema", database.schema)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_pooled_server_that_turns_read_only_is_left(pair, start_pooler, start_gateway):
+    database = pair.new_database()
+    ports = [start_pooler(database, server.port).port for server in pair.servers]
+    gateway = start_gateway(database=database, conninfo=database.conninfo(*ports))
+    until_served(gateway.api.put, "/v1/nodes/kept")
+    until_served(gateway.api.post, "/v1/snapshots")
+    pair.primary.configure("default_transaction_read_only", "on")
+    gateway.wait_for_log("the server is read-only")
+    eventually(lambda: pair.primary.sql(
+        "SELECT FROM pg_stat_replication WHERE flush_lsn >= pg_current_wal_flush_lsn()"))
+    pair.promote()
+    pair.do_without_standby()
+
+    until_served(gateway.api.put, "/v1/nodes/after")
+    gateway.api.post("/v1/snapshots", expect=200)
+    assert ("/after",) in database.sql("SELECT path FROM nodes")
