@@ -1,0 +1,178 @@
+#include "server/moving.h"
+
+#include "persistence/import.h"
+#include "persistence/loader.h"
+#include "persistence/private_postgres.h"
+#include "persistence/schema.h"
+#include "persistence/zookeeper/conversion.h"
+#include "persistence/zookeeper/data_dir.h"
+#include "pipeline/base/clock.h"
+#include "server/arguments.h"
+#include "server/config.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PATIENCE_MS = 600 * MS_PER_S, PROGRESS_MS = 100, PERCENT = 100 };
+
+struct database {
+    struct private_postgres *postgres; /* NULL with --db. */
+    struct db *db;
+};
+
+/* Call database_close() whatever the result. */
+static bool database_open(struct database *database, const struct config *config, const char *job,
+                          GError **error)
+{
+    const char *conninfo = config->db;
+    if (!conninfo) {
+        database->postgres = private_postgres_start(config->data_dir, error);
+        if (!database->postgres || !private_postgres_wait(database->postgres, error))
+            return false;
+        conninfo = private_postgres_conninfo(database->postgres);
+    }
+    struct db_options options = {
+        .conninfo = conninfo, .schema = config->schema, .gateway_id = secret_random_id()};
+    database->db = db_new(&options, job, PATIENCE_MS);
+    return true;
+}
+
+static void database_close(struct database *database)
+{
+    g_clear_pointer(&database->db, db_free);
+    g_clear_pointer(&database->postgres, private_postgres_stop);
+}
+
+static bool database_exists(const struct config *config)
+{
+    return config->db || (config->data_dir && private_postgres_exists(config->data_dir));
+}
+
+/* Leaves the cursor at the line's start, so that any message replaces it. */
+static void show_progress(const char *step, size_t done, size_t total)
+{
+    static int64_t due_ms;
+    int64_t now_ms = clock_steady_ms();
+    if ((done < total && now_ms < due_ms) || !isatty(STDERR_FILENO))
+        return;
+    due_ms = done < total ? now_ms + PROGRESS_MS : 0;
+    if (done < total)
+        fprintf(stderr, "\033[K%s: %zu%%\r", step, done * PERCENT / total);
+    else
+        fputs("\033[K", stderr);
+}
+
+static void print_counts(const char *verb, size_t nodes, size_t sessions, int64_t zxid)
+{
+    printf("%s %zu nodes and %zu session%s. The last zxid is " ZXID_FORMAT " (%" PRId64 ").\n",
+           verb, nodes, sessions, sessions == 1 ? "" : "s", zxid, zxid);
+}
+
+static void log_verdict(const struct image *image)
+{
+    if (image->verdict == DIGEST_AGREES)
+        g_message("the tree matches the digest that ZooKeeper recorded");
+    if (image->verdict == DIGEST_DIFFERS)
+        g_warning("the tree does not match the digest that ZooKeeper recorded: that is harmless if "
+                  "it ran in an ASCII locale with paths beyond ASCII, and otherwise a reason to "
+                  "compare another member");
+}
+
+static bool store(const struct config *config, const struct image *image, const GPtrArray *nodes,
+                  GError **error)
+{
+    if (config->dry_run && !database_exists(config))
+        return true;
+    struct database database = {0};
+    bool stored = database_open(&database, config, "import", error) &&
+                  (config->dry_run ? import_check(database.db, error)
+                                   : import_store(database.db, image, nodes, show_progress, error));
+    database_close(&database);
+    return stored;
+}
+
+/* All is read and checked before the database is touched, or made. */
+static bool import_tree(const struct config *config, GError **error)
+{
+    struct image *image =
+        data_dir_read(&(struct data_dir_source){.data_dir = config->zookeeper,
+                                                .log_dir = config->zookeeper_logs,
+                                                .snapshot_only = config->snapshot_only,
+                                                .may_be_running = config->dry_run,
+                                                .show = show_progress},
+                      error);
+    if (!image)
+        return false;
+    log_verdict(image);
+    g_autoptr(GPtrArray) nodes = conversion_finish(image, error);
+    bool imported = nodes && store(config, image, nodes, error);
+    if (imported)
+        print_counts(config->dry_run ? "Would import" : "Imported", nodes->len,
+                     g_hash_table_size(image->sessions), image->zxid);
+    image_free(image);
+    return imported;
+}
+
+static bool warn_if_served(struct db *db, GError **error)
+{
+    g_autoptr(PGresult) row =
+        db_query_row(db, "SELECT lease_ms > 0 FROM leader", DB_NO_ARGS, error);
+    if (row && db_get_int(row, 0, 0))
+        g_warning("a gateway holds the lease: if it is running, its later writes are not exported");
+    return row != NULL;
+}
+
+static struct state *load(const struct config *config, GError **error)
+{
+    if (!database_exists(config)) {
+        arguments_refuse(error, "there is no database in %s", config->data_dir);
+        return NULL;
+    }
+    struct database database = {0};
+    struct loaded_tree tree = {0};
+    if (database_open(&database, config, "export", error) && schema_check(database.db, error) &&
+        warn_if_served(database.db, error))
+        loader_load(database.db, &tree, error);
+    database_close(&database);
+    return tree.state;
+}
+
+static bool export_tree(const struct config *config, GError **error)
+{
+    struct state *state =
+        data_dir_check_unused(config->zookeeper, error) ? load(config, error) : NULL;
+    g_autofree char *path = state ? data_dir_write(config->zookeeper, state, error) : NULL;
+    if (path) {
+        g_message("wrote %s", path);
+        conversion_warn_of_export(state);
+        print_counts("Exported", 1 + (size_t)node_descendants(state->tree.root),
+                     g_hash_table_size(state->sessions.by_id), state->zxid);
+    }
+    state_free(state);
+    return path != NULL;
+}
+
+static int run(enum config_use use, char **arguments, GError **error)
+{
+    struct config config;
+    int status = EXIT_USAGE;
+    if (config_read(&config, use, arguments, error)) {
+        log_start(config.log_format);
+        bool moved =
+            use == CONFIG_TO_IMPORT ? import_tree(&config, error) : export_tree(&config, error);
+        status = moved ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    config_clear(&config);
+    return status;
+}
+
+int import_command(char **arguments, GError **error)
+{
+    return run(CONFIG_TO_IMPORT, arguments, error);
+}
+
+int export_command(char **arguments, GError **error)
+{
+    return run(CONFIG_TO_EXPORT, arguments, error);
+}
