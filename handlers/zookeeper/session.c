@@ -2,6 +2,7 @@
 
 #include "handlers/zookeeper/decode.h"
 #include "handlers/zookeeper/login.h"
+#include "pipeline/base/session_password.h"
 
 /* The request's connection, or NULL if no answer is to go there. */
 static struct zk_connection *connection_to_answer(const struct request *request)
@@ -131,7 +132,7 @@ static void choose_session(struct zk_connection *connection, const struct zk_han
     }
     connection->session = (struct session_proof){
         .id = offer->session_id,
-        .secret = secret_digest(offer->password, sizeof offer->password),
+        .secret = session_password_digest(offer->session_id, offer->password),
         .attachment = secret_random_id(),
     };
 }
