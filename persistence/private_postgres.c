@@ -1,13 +1,12 @@
 #include "persistence/private_postgres.h"
 
-#include "persistence/private_folder.h"
+#include "persistence/private_locks.h"
 #include "persistence/private_program.h"
 #include "pipeline/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/un.h>
@@ -24,12 +23,6 @@ enum {
     IMMEDIATE_STOP_MS = 6000, /* PostgreSQL kills its own stragglers after five seconds. */
 };
 
-/* The lines of postmaster.pid. */
-enum { PID_LINE_PID = 0, PID_LINE_FOLDER = 1, PID_LINE_STATUS = 7 };
-
-#define PORT "5432"
-#define SOCKET_NAME ".s.PGSQL." PORT
-
 struct private_postgres {
     struct private_folder folder;
     char *conninfo;
@@ -40,34 +33,14 @@ struct private_postgres {
     int64_t warn_of_lingering_ms; /* 0 once that is done. */
 };
 
-/* For the caller to free. Empty if there is no such line. */
-static char *pid_file_line(const struct private_postgres *postgres, guint index)
-{
-    g_autofree char *file = g_build_filename(postgres->folder.cluster, "postmaster.pid", NULL);
-    g_autofree char *text = NULL;
-    g_auto(GStrv) lines =
-        g_strsplit(g_file_get_contents(file, &text, NULL, NULL) ? text : "", "\n", -1);
-    return g_strdup(index < g_strv_length(lines) ? g_strchomp(lines[index]) : "");
-}
-
-/* PostgreSQL trusts a process id in these files, which may by now be a zombie's or a stranger's.
- * The files of a server that someone started by hand name the real folder, and stay. */
-static void remove_stale_locks(const struct private_postgres *postgres)
-{
-    g_autofree char *folder = pid_file_line(postgres, PID_LINE_FOLDER);
-    if (!g_str_equal(folder, PRIVATE_FOLDER))
-        return;
-    unlinkat(postgres->folder.cluster_fd, SOCKET_NAME ".lock", 0);
-    unlinkat(postgres->folder.cluster_fd, "postmaster.pid", 0);
-}
-
 static bool start_server(struct private_postgres *postgres, int locked_fd, GError **error)
 {
-    remove_stale_locks(postgres);
+    if (!private_locks_clear(&postgres->folder, error))
+        return false;
     g_autofree char *program = g_build_filename(postgres->folder.programs, "postgres", NULL);
     const char *arguments[] = {
-        program, "-D", PRIVATE_FOLDER,        "-k",         PRIVATE_FOLDER,
-        "-p",    PORT, "--listen_addresses=", "--fsync=on", "--full_page_writes=on",
+        program, "-D",         PRIVATE_FOLDER,        "-k",         PRIVATE_FOLDER,
+        "-p",    PRIVATE_PORT, "--listen_addresses=", "--fsync=on", "--full_page_writes=on",
         NULL};
     postgres->pid = private_program_start(arguments, locked_fd, postgres->folder.log_fd, error);
     return postgres->pid != 0;
@@ -91,13 +64,6 @@ static bool start_once_alone(struct private_postgres *postgres, int64_t now_ms, 
     }
     close(fd);
     return sound;
-}
-
-static bool has_come_up(const struct private_postgres *postgres)
-{
-    g_autofree char *pid = pid_file_line(postgres, PID_LINE_PID);
-    g_autofree char *status = pid_file_line(postgres, PID_LINE_STATUS);
-    return strtol(pid, NULL, 10) == postgres->pid && g_str_equal(status, "ready");
 }
 
 static bool reap(struct private_postgres *postgres, int *status)
@@ -131,7 +97,7 @@ static bool look(struct private_postgres *postgres, int64_t now_ms, GError **err
                     killed ? WTERMSIG(status) : WEXITSTATUS(status), postgres->folder.log, words);
         return false;
     }
-    if (!postgres->ready && has_come_up(postgres)) {
+    if (!postgres->ready && private_locks_show_ready(&postgres->folder, postgres->pid)) {
         postgres->ready = postgres->was_ever_ready = true;
         postgres->backoff_ms = BACKOFF_MS_MIN;
     }
@@ -169,7 +135,7 @@ bool private_postgres_wait(struct private_postgres *postgres, GError **error)
 /* libpq splits a host at commas, and a socket's path is short. Our descriptor is a way round. */
 static char *socket_folder(const struct private_folder *folder)
 {
-    size_t room = sizeof(struct sockaddr_un){0}.sun_path - sizeof("/" SOCKET_NAME);
+    size_t room = sizeof(struct sockaddr_un){0}.sun_path - sizeof("/" PRIVATE_SOCKET_NAME);
     if (g_path_is_absolute(folder->cluster) && strlen(folder->cluster) <= room &&
         !strpbrk(folder->cluster, ",\t\r\n") && g_utf8_validate(folder->cluster, -1, NULL))
         return g_strdup(folder->cluster);
@@ -181,7 +147,8 @@ static char *format_conninfo(const char *host)
     g_autoptr(GString) quoted = g_string_new(host);
     g_string_replace(quoted, "\\", "\\\\", 0);
     g_string_replace(quoted, "'", "\\'", 0);
-    return g_strdup_printf("host='%s' port=" PORT " user=pgkeeper dbname=postgres", quoted->str);
+    return g_strdup_printf("host='%s' port=" PRIVATE_PORT " user=pgkeeper dbname=postgres",
+                           quoted->str);
 }
 
 /* libpq's and PostgreSQL's are meant for another database, and no connection string overrides
@@ -190,7 +157,7 @@ static void forget_pg_variables(void)
 {
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
-        if (g_str_has_prefix(*name, "PG"))
+        if (g_str_has_prefix(*name, "PG") && !g_str_equal(*name, PRIVATE_PROGRAMS_VARIABLE))
             g_unsetenv(*name);
 }
 
@@ -213,7 +180,7 @@ struct private_postgres *private_postgres_start(const char *data_dir, GError **e
     g_autofree char *host = socket_folder(&postgres->folder);
     g_autofree char *shell_host = g_shell_quote(host);
     postgres->conninfo = format_conninfo(host);
-    g_message("the private PostgreSQL is in %s; to look inside: psql -h %s -p " PORT
+    g_message("the private PostgreSQL is in %s; to look inside: psql -h %s -p " PRIVATE_PORT
               " -U pgkeeper -d postgres",
               postgres->folder.cluster, shell_host);
     return postgres;

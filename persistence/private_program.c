@@ -38,6 +38,9 @@ static char *packaged_initdb(const char *version)
 
 char *private_program_folder(const char *version, GError **error)
 {
+    const char *chosen = g_getenv(PRIVATE_PROGRAMS_VARIABLE);
+    if (chosen && *chosen)
+        return g_canonicalize_filename(chosen, NULL);
     g_autofree char *initdb = packaged_initdb(version);
     if (!initdb)
         initdb = g_find_program_in_path("initdb");

@@ -9,8 +9,11 @@
  * the socket's path is short wherever the folder is. */
 #define PRIVATE_FOLDER "/proc/self/fd/3"
 
+/* Names the folder of PostgreSQL's programs, which is otherwise searched for. */
+#define PRIVATE_PROGRAMS_VARIABLE "PGKEEPER_POSTGRES_BIN"
+
 /* The folder with `initdb` and `postgres` of this major version, or if that is NULL of the newest.
- * For the caller to free. */
+ * The variable overrides both. For the caller to free. */
 char *private_program_folder(const char *version, GError **error);
 
 /* Starts `arguments` with `folder_fd` as PRIVATE_FOLDER, and its output in `log_fd`. Root runs it

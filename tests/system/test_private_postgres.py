@@ -10,7 +10,8 @@ import pytest
 
 from support import BINARY
 from support.load import Writers
-from support.processes import (as_user, children_of, is_running, scratch_folder, signal_all,
+from support.postgres import OWNER, postgres_program
+from support.processes import (as_user, children_of, is_running, scratch_folder, signal_all, spawn,
                                unprivileged)
 from support.waiting import eventually
 
@@ -135,3 +136,39 @@ def test_a_kill_during_creation_is_mended_and_a_bad_setting_is_quoted(home, star
     gateway.start(wait=False)
     assert gateway.wait_for_exit() == 1
     assert re.search("ERROR .*postgres.log.*plenty", gateway.log)
+
+
+def test_it_starts_whatever_a_crash_left_in_the_lock_files(home, start_gateway):
+    gateway = start_gateway("--data-dir", home, database=None)
+    gateway.api.post("/v1/nodes/kept", expect=201)
+    version = subprocess.check_output([postgres_program("postgres"), "--version"], text=True)
+    assert f" {(home / 'postgres/PG_VERSION').read_text().strip()}." in version
+    # It has a recorded process id and works in the folder, but it is no server.
+    with spawn(["env", "-C", home / "postgres", "sleep", "300"], home / "log", OWNER) as stranger:
+        try:
+            for left in ["", "\0" * 90, "pid\n", f"{stranger.pid}\n{home}/postgres\n1\n5432\n"]:
+                gateway.stop()
+                for name in ("postmaster.pid", ".s.PGSQL.5432.lock"):
+                    (home / "postgres" / name).write_text(left)
+                gateway.start()
+                gateway.api.get("/v1/nodes/kept", expect=200)
+        finally:
+            stranger.kill()
+    gateway.stop()
+
+
+def test_it_never_starts_beside_a_server_that_was_started_by_hand(home, own_postgres, start_gateway):
+    own_postgres.stop()
+    own_postgres.data = own_postgres.data.rename(home / "postgres")
+    own_postgres.start()
+    pid_file = home / "postgres/postmaster.pid"
+    whole = pid_file.read_text()
+    # In a container root may not look at another user's processes.
+    blind = ["setpriv", "--bounding-set=-sys_ptrace"] if OWNER else []
+    for text, wrapper in [(whole, []), (whole, blind), ("", [])]:
+        pid_file.write_text(text)
+        gateway = start_gateway("--data-dir", home, database=None, wait=False, wrapper=wrapper)
+        assert gateway.wait_for_exit() == 1
+        assert pid_file.read_text() == text
+        assert own_postgres.sql("SELECT 1") == [(1,)]
+    own_postgres.stop()
