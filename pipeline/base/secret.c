@@ -1,8 +1,9 @@
 #include "pipeline/base/secret.h"
 
+#include "pipeline/base/hash.h"
+
 #include <glib.h>
 #include <gnutls/crypto.h>
-#include <string.h>
 
 void secret_random(void *bytes, size_t size)
 {
@@ -33,9 +34,7 @@ bool secret_equal(const void *a, const void *b, size_t size)
 
 unsigned digest_hash(const void *digest)
 {
-    unsigned hash;
-    memcpy(&hash, digest, sizeof hash);
-    return hash;
+    return hash_bytes(digest, DIGEST_BYTES);
 }
 
 int digest_equal(const void *a, const void *b)

@@ -1,5 +1,6 @@
 #include "pipeline/final/cursors.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/final/events.h"
 
 enum {
@@ -41,7 +42,7 @@ static void waiting_free(void *waiting)
 
 void cursors_init(struct cursors *cursors)
 {
-    cursors->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, waiting_free);
+    cursors->by_path = g_hash_table_new_full(hash_text, g_str_equal, NULL, waiting_free);
     cursors->deadlines = g_sequence_new(NULL);
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/final/lock_waiters.h"
 
+#include "pipeline/base/hash.h"
+
 enum { RETRY_MS = 100 };
 
 struct waiter {
@@ -20,7 +22,7 @@ static void queue_free(void *queue)
 
 void lock_waiters_init(struct lock_waiters *waiters)
 {
-    waiters->by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, queue_free);
+    waiters->by_place = g_hash_table_new_full(hash_text, g_str_equal, g_free, queue_free);
     waiters->deadlines = g_sequence_new(NULL);
 }
 

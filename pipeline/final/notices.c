@@ -1,5 +1,6 @@
 #include "pipeline/final/notices.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/model/limits.h"
 
 /* About what a watch takes in memory, apart from its path. */
@@ -39,7 +40,7 @@ void notices_init(struct notices *notices)
 {
     *notices = (struct notices){0};
     for (size_t i = 0; i < WATCH_KIND_COUNT; i++)
-        notices->by_path[i] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watched_free);
+        notices->by_path[i] = g_hash_table_new_full(hash_text, g_str_equal, NULL, watched_free);
 }
 
 void notices_clear(struct notices *notices)

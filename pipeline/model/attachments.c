@@ -1,5 +1,7 @@
 #include "pipeline/model/attachments.h"
 
+#include "pipeline/base/hash.h"
+
 struct owner {
     int64_t session_id, attachment;
 };
@@ -7,8 +9,8 @@ struct owner {
 void attachments_init(struct attachments *attachments)
 {
     *attachments = (struct attachments){
-        .clients = g_hash_table_new(g_int64_hash, g_int64_equal),
-        .owners = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .clients = g_hash_table_new(hash_int64, g_int64_equal),
+        .owners = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free),
     };
 }
 

@@ -1,8 +1,10 @@
 #include "pipeline/state/lock_attempts.h"
 
+#include "pipeline/base/hash.h"
+
 void lock_attempts_init(struct lock_attempts *attempts)
 {
-    attempts->by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    attempts->by_place = g_hash_table_new_full(hash_text, g_str_equal, g_free, g_free);
 }
 
 void lock_attempts_clear(struct lock_attempts *attempts)

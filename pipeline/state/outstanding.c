@@ -1,5 +1,6 @@
 #include "pipeline/state/outstanding.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/model/path.h"
 
 /* What is outstanding at one path. It lives while an entry refers to it. */
@@ -30,8 +31,8 @@ struct entry {
 void outstanding_init(struct outstanding *outstanding)
 {
     *outstanding = (struct outstanding){
-        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-        .by_session = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .by_path = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free),
+        .by_session = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free),
     };
     receipts_init(&outstanding->receipts);
 }

@@ -1,5 +1,7 @@
 #include "pipeline/state/reapables.h"
 
+#include "pipeline/base/hash.h"
+
 struct reapable {
     struct deadline deadline;
     char path[];
@@ -22,7 +24,7 @@ static void reapable_free(void *reapable)
 
 void reapables_init(struct reapables *reapables)
 {
-    reapables->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, reapable_free);
+    reapables->by_path = g_hash_table_new_full(hash_text, g_str_equal, NULL, reapable_free);
     reapables->deadlines = g_sequence_new(NULL);
 }
 

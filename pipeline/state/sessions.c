@@ -1,5 +1,7 @@
 #include "pipeline/state/sessions.h"
 
+#include "pipeline/base/hash.h"
+
 static void session_free(void *pointer)
 {
     struct session *session = pointer;
@@ -11,7 +13,7 @@ static void session_free(void *pointer)
 void sessions_init(struct sessions *sessions)
 {
     *sessions = (struct sessions){
-        .by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, session_free),
+        .by_id = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, session_free),
         .checks = g_sequence_new(NULL),
     };
 }
@@ -40,7 +42,7 @@ void sessions_open(struct sessions *sessions, const struct session_change *chang
     if (!session) {
         session = g_new0(struct session, 1);
         session->id = change->id;
-        session->ephemerals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        session->ephemerals = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
         g_hash_table_insert(sessions->by_id, &session->id, session);
     }
     session->timeout_ms = change->timeout_ms;
