@@ -92,6 +92,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sto
     stats_init(&pipeline->stats);
     outstanding_init(&pipeline->outstanding);
     lock_attempts_init(&pipeline->lock_attempts);
+    turnstile_init(&pipeline->turnstile, &pipeline->backlog);
     attachments_init(&pipeline->attachments);
     wire_stages(pipeline, options, store);
     hand_out_state(pipeline, state_new());
@@ -103,6 +104,7 @@ void pipeline_free(struct pipeline *pipeline)
     forward_clear(&pipeline->forward);
     sync_clear(&pipeline->sync);
     final_clear(&pipeline->final);
+    turnstile_clear(&pipeline->turnstile);
     attachments_clear(&pipeline->attachments);
     lock_attempts_clear(&pipeline->lock_attempts);
     outstanding_clear(&pipeline->outstanding);
@@ -158,11 +160,20 @@ static void settle_locks(struct pipeline *pipeline)
         pipeline_submit(pipeline, settle);
 }
 
+static void begin_waiting(struct pipeline *pipeline, bool all)
+{
+    struct request *request;
+    while ((request = turnstile_take(&pipeline->turnstile, pipeline->state, all)))
+        pipeline_begin(pipeline, request);
+    turnstile_end_turn(&pipeline->turnstile);
+}
+
 void pipeline_tick(struct pipeline *pipeline)
 {
     update_service(pipeline);
     run_upkeep(pipeline);
     settle_locks(pipeline);
+    begin_waiting(pipeline, false);
     if (pipeline->service.role == ROLE_LEADER)
         snapshots_tick(&pipeline->sync.snapshots);
     struct stage *first = pipeline_first_stage(pipeline);
@@ -171,7 +182,7 @@ void pipeline_tick(struct pipeline *pipeline)
 
 int pipeline_wait_ms(struct pipeline *pipeline)
 {
-    if (pipeline->upkeep.behind)
+    if (pipeline->upkeep.behind || turnstile_is_due(&pipeline->turnstile))
         return 0;
     int64_t now_ms = pipeline_now_ms(pipeline);
     int64_t due_ms = MIN(final_next_due_ms(&pipeline->final), now_ms + TICK_MS);
@@ -181,6 +192,7 @@ int pipeline_wait_ms(struct pipeline *pipeline)
 void pipeline_shutdown(struct pipeline *pipeline)
 {
     pipeline->service.stopping = true;
+    begin_waiting(pipeline, true);
     struct stage *first = pipeline_first_stage(pipeline);
     first->shutdown(first);
 }
@@ -217,6 +229,7 @@ void pipeline_stand_down(struct pipeline *pipeline, const char *reason)
     lock_attempts_forget_all(&pipeline->lock_attempts);
     forward_unlink(&pipeline->forward, pipeline->service.idle_reason);
     update_service(pipeline);
+    begin_waiting(pipeline, true); /* What a follower has sent must not outlive this role. */
 }
 
 void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures)

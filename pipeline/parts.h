@@ -6,9 +6,11 @@
 #include "pipeline/forward/forward.h"
 #include "pipeline/prep/prep.h"
 #include "pipeline/sync/sync.h"
+#include "pipeline/turnstile.h"
 #include "pipeline/upkeep.h"
 
 struct pipeline {
+    struct turnstile turnstile;
     struct prep prep;
     struct sync sync;
     struct forward forward; /* Also refuses requests while there is no role. */
@@ -35,6 +37,9 @@ static inline int64_t pipeline_now_ms(const struct pipeline *pipeline)
 {
     return instant_ms(pipeline->clock());
 }
+
+/* Starts a request that has passed the turnstile. */
+void pipeline_begin(struct pipeline *pipeline, struct request *request);
 
 /* The stage that takes new requests, in the present role. */
 static inline struct stage *pipeline_first_stage(struct pipeline *pipeline)

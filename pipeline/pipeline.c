@@ -37,7 +37,7 @@ static bool may_be_stale(const struct pipeline *pipeline, const struct request *
             !pipeline_serving(pipeline));
 }
 
-void pipeline_submit(struct pipeline *pipeline, struct request *request)
+void pipeline_begin(struct pipeline *pipeline, struct request *request)
 {
     request->arrived = pipeline->clock();
     request->int32_versions |= request->session.attachment != 0;
@@ -60,6 +60,13 @@ void pipeline_submit(struct pipeline *pipeline, struct request *request)
 
     struct stage *first = pipeline_first_stage(pipeline);
     first->process(first, request);
+}
+
+void pipeline_submit(struct pipeline *pipeline, struct request *request)
+{
+    if (pipeline->service.stopping ||
+        turnstile_pass(&pipeline->turnstile, pipeline->state, request))
+        pipeline_begin(pipeline, request);
 }
 
 void pipeline_abandon(struct pipeline *pipeline G_GNUC_UNUSED, struct request *request)
@@ -99,6 +106,12 @@ void pipeline_disconnect(struct pipeline *pipeline, struct client *client)
 size_t pipeline_client_count(const struct pipeline *pipeline)
 {
     return pipeline->clients.length;
+}
+
+void pipeline_each_watch(const struct client *client,
+                         void (*visit)(const char *path, void *context), void *context)
+{
+    notices_each_path(client, visit, context);
 }
 
 int64_t pipeline_zxid(const struct pipeline *pipeline)

@@ -15,8 +15,9 @@
 struct pipeline;
 
 /* Calls `request->done` exactly once: before returning if the answer is at hand, as it mostly is
- * for a read. A client's requests are done in the order of submission, each seeing exactly the
- * writes submitted before it. Only OP_WATCH, OP_HISTORY, OP_LOCK and OP_SNAPSHOT step out of line.
+ * for a short read. A client's requests are done in the order of submission, each seeing exactly
+ * the writes submitted before it. Only OP_WATCH, OP_HISTORY, OP_LOCK and OP_SNAPSHOT step out of
+ * line.
  *
  * Before anything else the request's session is checked and renewed. A handler that answers by
  * itself submits OP_PING first, for that check, the zxid and its place in the order. */
@@ -34,6 +35,10 @@ void pipeline_count_refusal(struct pipeline *pipeline, enum op_type type, enum s
 struct client *pipeline_connect(struct pipeline *pipeline, const char *protocol, const char *peer);
 void pipeline_disconnect(struct pipeline *pipeline, struct client *client);
 size_t pipeline_client_count(const struct pipeline *pipeline);
+
+/* Visits the path of each of the client's ZooKeeper watches, once for each kind. */
+void pipeline_each_watch(const struct client *client,
+                         void (*visit)(const char *path, void *context), void *context);
 
 /* Whether linearizable reads and renewals can be answered now. */
 bool pipeline_serving(const struct pipeline *pipeline);

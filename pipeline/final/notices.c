@@ -214,6 +214,17 @@ void notices_fire(struct notices *notices, int64_t zxid, const struct change *ch
     }
 }
 
+void notices_each_path(const struct client *client, void (*visit)(const char *path, void *context),
+                       void *context)
+{
+    if (!client->watches)
+        return;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, client->watches);
+    for (struct watched *watched; g_hash_table_iter_next(&iterator, (void **)&watched, NULL);)
+        visit(watched->path, context);
+}
+
 int64_t notices_path_count(const struct notices *notices)
 {
     int64_t count = 0;

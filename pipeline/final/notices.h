@@ -35,5 +35,8 @@ void notices_forget(struct notices *notices, struct client *client);
 void notices_fire(struct notices *notices, int64_t zxid, const struct change *change,
                   const struct node *parent);
 
+void notices_each_path(const struct client *client, void (*visit)(const char *path, void *context),
+                       void *context);
+
 /* A path counts once for each kind of watch on it. */
 int64_t notices_path_count(const struct notices *notices);

@@ -19,8 +19,22 @@ void backlog_charge(struct backlog *backlog, struct request *request, size_t byt
     }
 }
 
+static size_t *work_of(struct backlog *backlog, const struct request *request)
+{
+    return &backlog->work[request_is_write(request) ? LANE_WRITES : LANE_READS];
+}
+
+void backlog_add_work(struct backlog *backlog, struct request *request, size_t work)
+{
+    *work_of(backlog, request) += work;
+    request->work += work;
+}
+
 void backlog_discharge(struct backlog *backlog, struct request *request)
 {
+    if (request->work)
+        *work_of(backlog, request) -= request->work;
+    request->work = 0;
     backlog->writes -= request->bytes > 0;
     backlog->bytes -= request->bytes;
     request->bytes = 0;

@@ -57,6 +57,7 @@ struct request {
     struct txn *txn;
     struct instant arrived;
     size_t bytes;         /* What it counts toward the limit on waiting writes. */
+    size_t work;          /* What it counts toward the long requests under way. */
     bool held;            /* Prep's answer rests on writes that are not yet committed. */
     bool forwarded;       /* It came from a follower, which does any waiting itself. */
     bool internal;        /* The server's own: not counted, not throttled, and renews no session. */

@@ -1,0 +1,7 @@
+/* What a request will cost, told without doing it. The unit is about one node listed. */
+#pragma once
+
+#include "pipeline/model/request.h"
+#include "pipeline/state/state.h"
+
+size_t work_estimate(const struct state *state, const struct request *request);

@@ -1,0 +1,129 @@
+#include "pipeline/turnstile.h"
+
+#include "pipeline/base/hash.h"
+#include "pipeline/state/work.h"
+
+struct line {
+    int64_t key;
+    struct request_queue requests;
+};
+
+/* Requests with the same key must keep their order; 0 has none. A follower's connection is known
+ * here only by its attachment. */
+static int64_t line_key(const struct request *request)
+{
+    return request->client ? -(int64_t)(uintptr_t)request->client : request->session.attachment;
+}
+
+static struct line *line_of(const struct turnstile *turnstile, const struct request *request)
+{
+    int64_t key = line_key(request);
+    return g_hash_table_size(turnstile->lines) ? g_hash_table_lookup(turnstile->lines, &key) : NULL;
+}
+
+static void open_line(struct turnstile *turnstile, struct request *first)
+{
+    struct line *line = g_new(struct line, 1);
+    *line = (struct line){.key = line_key(first)};
+    request_queue_push(&line->requests, first);
+    g_hash_table_insert(turnstile->lines, &line->key, line);
+}
+
+void turnstile_init(struct turnstile *turnstile, struct backlog *backlog)
+{
+    *turnstile =
+        (struct turnstile){.backlog = backlog,
+                           .lines = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free)};
+}
+
+void turnstile_clear(struct turnstile *turnstile)
+{
+    g_hash_table_unref(turnstile->lines);
+}
+
+static enum lane lane_of(const struct request *request, size_t work)
+{
+    if (work <= WORK_SHORT_MAX)
+        return LANE_SHORT;
+    return request_is_write(request) ? LANE_WRITES : LANE_READS;
+}
+
+/* What is under way may all end in one turn, after a commit or a barrier. */
+static bool has_room(const struct turnstile *turnstile, enum lane lane)
+{
+    return turnstile->backlog->work[lane] < WORK_TURN_MAX;
+}
+
+static bool is_open(const struct turnstile *turnstile, enum lane lane)
+{
+    return turnstile->turn_work < WORK_TURN_MAX && has_room(turnstile, lane);
+}
+
+static void let_in(struct turnstile *turnstile, struct request *request, size_t work)
+{
+    turnstile->turn_work += work;
+    if (work > WORK_SHORT_MAX)
+        backlog_add_work(turnstile->backlog, request, work);
+}
+
+static void advance_line(struct turnstile *turnstile, const struct state *state, struct line *line)
+{
+    request_queue_pop(&line->requests);
+    struct request *next = line->requests.head;
+    if (next)
+        g_queue_push_tail(&turnstile->lanes[lane_of(next, work_estimate(state, next))], next);
+    else
+        g_hash_table_remove(turnstile->lines, &line->key);
+}
+
+bool turnstile_pass(struct turnstile *turnstile, const struct state *state, struct request *request)
+{
+    struct line *line = line_of(turnstile, request);
+    if (line) {
+        request_queue_push(&line->requests, request);
+        return false;
+    }
+    size_t work = request->internal ? 0 : work_estimate(state, request);
+    enum lane lane = lane_of(request, work);
+    if (lane == LANE_SHORT)
+        return true;
+    if (!turnstile->lanes[lane].head && is_open(turnstile, lane)) {
+        let_in(turnstile, request, work);
+        return true;
+    }
+    g_queue_push_tail(&turnstile->lanes[lane], request);
+    if (line_key(request))
+        open_line(turnstile, request);
+    return false;
+}
+
+struct request *turnstile_take(struct turnstile *turnstile, const struct state *state, bool any)
+{
+    for (int tried = 0; tried < LANE_COUNT; tried++) {
+        enum lane lane = turnstile->next_lane;
+        turnstile->next_lane = (lane + 1) % LANE_COUNT;
+        if (!turnstile->lanes[lane].head || !(any || is_open(turnstile, lane)))
+            continue;
+        struct request *request = g_queue_pop_head(&turnstile->lanes[lane]);
+        struct line *line = line_of(turnstile, request);
+        if (line)
+            advance_line(turnstile, state, line);
+        let_in(turnstile, request, work_estimate(state, request));
+        return request;
+    }
+    return NULL;
+}
+
+void turnstile_end_turn(struct turnstile *turnstile)
+{
+    turnstile->turn_work = 0;
+}
+
+bool turnstile_is_due(const struct turnstile *turnstile)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        if (turnstile->lanes[lane].head && has_room(turnstile, lane))
+            return true;
+    }
+    return false;
+}
