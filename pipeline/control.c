@@ -60,6 +60,7 @@ static void wire_stages(struct pipeline *pipeline, const struct pipeline_options
         .lock_attempts = &pipeline->lock_attempts,
         .attachments = &pipeline->attachments,
         .backlog = &pipeline->backlog,
+        .stats = &pipeline->stats,
     };
     prep_init(&pipeline->prep, &ledger, &pipeline->sync.stage);
 

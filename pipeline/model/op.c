@@ -36,6 +36,7 @@ static const struct {
     [OP_SNAPSHOT] = {.name = "snapshot", .write = true, .pathless = true},
     [OP_LOCK_SETTLE] = {.name = "lock_settle", .write = true},
     [OP_REAP] = {.name = "reap", .write = true},
+    [OP_QUOTAS] = {.name = "quotas", .pathless = true},
 };
 
 const char *op_name(enum op_type type)
@@ -125,6 +126,7 @@ void result_clear(struct result *result)
     g_clear_pointer(&result->names, g_ptr_array_unref);
     g_clear_pointer(&result->nodes, g_array_unref);
     g_clear_pointer(&result->events, g_array_unref);
+    g_clear_pointer(&result->quotas, g_array_unref);
     g_clear_pointer(&result->next, g_free);
 }
 

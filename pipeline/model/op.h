@@ -17,7 +17,8 @@ enum op_type {
     OP_SET,
     /* path, value, kind, parents, conditions -> path, stat, created */
     OP_PUT,
-    /* path, recursive, conditions -> path, count */
+    /* path, recursive, conditions -> path, count. On a quota's limits, `parents` also deletes the
+     * nodes that served only that quota. */
     OP_DELETE,
     /* path, absent, conditions -> path, stat */
     OP_CHECK,
@@ -79,6 +80,9 @@ enum op_type {
     /* The pipeline's own. */
     OP_LOCK_SETTLE, /* path (a place), attempt, give_up -> path, stat if it holds the lock */
     OP_REAP,        /* path -> nothing */
+
+    /* path -> quotas (that one). Without a path: after, limit -> quotas (the readable), next */
+    OP_QUOTAS,
 
     OP_TYPE_COUNT
 };
@@ -142,6 +146,7 @@ struct result {
     GPtrArray *names; /* const char *. A read borrows them from the tree, until `done` ends. */
     GArray *nodes;    /* struct listed_node */
     GArray *events;   /* struct event */
+    GArray *quotas;   /* struct quota */
     char *next;       /* The `after` of the following page, or NULL. */
 };
 

@@ -26,6 +26,7 @@ struct stats {
     int64_t commits, transactions, largest_batch;
     int64_t snapshots_taken, snapshots_skipped, snapshots_failed;
     int64_t sessions_expired;
+    int64_t writes_over_soft_quota;
 };
 
 void stats_init(struct stats *stats);

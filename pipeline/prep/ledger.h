@@ -12,5 +12,6 @@ struct ledger {
     struct lock_attempts *lock_attempts;
     struct attachments *attachments;
     struct backlog *backlog;
+    struct stats *stats;
     int64_t numbered_zxid; /* The last that was given out. */
 };
