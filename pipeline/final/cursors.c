@@ -1,6 +1,5 @@
 #include "pipeline/final/cursors.h"
 
-#include "pipeline/base/hash.h"
 #include "pipeline/final/events.h"
 
 enum {
@@ -42,13 +41,13 @@ static void waiting_free(void *waiting)
 
 void cursors_init(struct cursors *cursors)
 {
-    cursors->by_path = g_hash_table_new_full(hash_text, g_str_equal, NULL, waiting_free);
+    path_index_init(&cursors->by_path, waiting_free);
     cursors->deadlines = g_sequence_new(NULL);
 }
 
 void cursors_clear(struct cursors *cursors)
 {
-    g_hash_table_unref(cursors->by_path);
+    path_index_clear(&cursors->by_path);
     g_sequence_free(cursors->deadlines);
 }
 
@@ -63,11 +62,11 @@ static void start_waiting(struct cursor *cursor)
 {
     struct cursors *cursors = cursor->cursors;
     const struct op *op = &cursor->request->ops[0];
-    cursor->waiting = g_hash_table_lookup(cursors->by_path, op->path);
+    cursor->waiting = path_index_find(&cursors->by_path, op->path);
     if (!cursor->waiting) {
         cursor->waiting = g_new0(struct waiting, 1);
         cursor->waiting->path = g_strdup(op->path);
-        g_hash_table_insert(cursors->by_path, cursor->waiting->path, cursor->waiting);
+        path_index_add(&cursors->by_path, cursor->waiting->path, cursor->waiting);
     }
     g_queue_push_tail_link(&cursor->waiting->by_scope[op->scope], &cursor->link);
     deadline_set(cursors->deadlines, &cursor->wait_end, wait_end_ms(cursor));
@@ -81,7 +80,7 @@ static void stop_waiting(struct cursor *cursor, int64_t examined)
     deadline_clear(&cursor->wait_end);
     g_queue_unlink(&queues[cursor->request->ops[0].scope], &cursor->link);
     if (!queues[SCOPE_NODE].head && !queues[SCOPE_CHILDREN].head && !queues[SCOPE_SUBTREE].head)
-        g_hash_table_remove(cursor->cursors->by_path, waiting->path);
+        path_index_remove(&cursor->cursors->by_path, waiting->path);
 }
 
 static void make_ready(struct cursor *cursor)
@@ -244,17 +243,27 @@ void cursors_abandon(struct request *request)
     finish(request->parked);
 }
 
-/* Wakes those on the path whose scope is at least `narrowest`. */
-static void wake_path(struct cursors *cursors, int64_t zxid, const char *path, enum scope narrowest)
+struct waking {
+    int64_t zxid;
+    size_t length, parent_length; /* Of the path that changes. */
+};
+
+static void wake_those_in_scope(void *item, void *context)
 {
+    const struct waiting *waiting = item;
+    const struct waking *waking = context;
+    size_t length = strlen(waiting->path);
+    enum scope narrowest = length == waking->length          ? SCOPE_NODE
+                           : length == waking->parent_length ? SCOPE_CHILDREN
+                                                             : SCOPE_SUBTREE;
+    /* The last one to leave frees `waiting`. */
+    GList *heads[SCOPE_COUNT];
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+        heads[scope] = waiting->by_scope[scope].head;
     for (enum scope scope = narrowest; scope < SCOPE_COUNT; scope++) {
-        const struct waiting *waiting = g_hash_table_lookup(cursors->by_path, path);
-        if (!waiting)
-            return;
-        /* The last one to leave frees `waiting`. */
-        for (GList *link = waiting->by_scope[scope].head, *next; link; link = next) {
+        for (GList *link = heads[scope], *next; link; link = next) {
             next = link->next;
-            stop_waiting(link->data, zxid - 1);
+            stop_waiting(link->data, waking->zxid - 1);
             make_ready(link->data);
         }
     }
@@ -262,12 +271,8 @@ static void wake_path(struct cursors *cursors, int64_t zxid, const char *path, e
 
 void cursors_wake(struct cursors *cursors, int64_t zxid, const char *path)
 {
-    if (g_hash_table_size(cursors->by_path) == 0)
-        return;
-    wake_path(cursors, zxid, path, SCOPE_NODE);
-    g_autofree char *ancestor = g_strdup(path);
-    for (enum scope narrowest = SCOPE_CHILDREN; path_climb(ancestor); narrowest = SCOPE_SUBTREE)
-        wake_path(cursors, zxid, ancestor, narrowest);
+    struct waking waking = {zxid, strlen(path), path_parent_length(path)};
+    path_index_climb(&cursors->by_path, path, wake_those_in_scope, &waking);
 }
 
 void cursors_run(struct cursors *cursors)
@@ -301,5 +306,5 @@ void cursors_end(struct cursors *cursors, bool also_stale, const char *reason)
 
 int64_t cursors_path_count(const struct cursors *cursors)
 {
-    return g_hash_table_size(cursors->by_path);
+    return g_hash_table_size(cursors->by_path.table);
 }

@@ -5,6 +5,7 @@
 #include "pipeline/final/replies.h"
 #include "pipeline/model/service.h"
 #include "pipeline/model/store.h"
+#include "pipeline/state/path_index.h"
 
 struct cursors {
     /* Handed to it. */
@@ -16,9 +17,9 @@ struct cursors {
     clock_reader *clock;
 
     GQueue all;
-    GQueue ready;         /* Those with log to examine. */
-    GHashTable *by_path;  /* Those that wait. */
-    GSequence *deadlines; /* Of the same. */
+    GQueue ready;              /* Those with log to examine. */
+    struct path_index by_path; /* Those that wait. */
+    GSequence *deadlines;      /* Of the same. */
 };
 
 void cursors_init(struct cursors *cursors);

@@ -2,7 +2,7 @@
 
 #include "pipeline/final/reads.h"
 
-static void observe(void *context, const struct txn *txn, const struct change *change,
+static void observe(void *context, struct txn *txn, const struct change *change,
                     const struct node *parent)
 {
     struct final *final = context;
@@ -11,7 +11,7 @@ static void observe(void *context, const struct txn *txn, const struct change *c
     if (!change_is_to_node(change))
         return;
     const char *path = change->node.path;
-    notices_fire(&final->notices, txn->zxid, change, parent);
+    notices_fire(&final->notices, txn, change, parent);
     cursors_wake(&final->cursors, txn->zxid, path);
     if (change->type == CHANGE_DELETE && contender_sequence(path) >= 0) {
         lock_attempts_forget(final->lock_attempts, path);
@@ -23,6 +23,7 @@ void final_apply(struct final *final, struct txn *txn)
 {
     if (!state_apply(final->state, txn, observe, final))
         g_error("the transaction at zxid %" G_GINT64_FORMAT " does not fit the tree", txn->zxid);
+    notices_deliver(&final->notices);
     outstanding_retire(final->outstanding, txn->zxid);
 }
 

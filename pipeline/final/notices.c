@@ -1,28 +1,22 @@
 #include "pipeline/final/notices.h"
 
-#include "pipeline/base/hash.h"
-#include "pipeline/model/limits.h"
-
 /* About what a watch takes in memory, apart from its path. */
 enum { WATCH_BYTES_FIXED = 300 };
+
+/* So few take less memory as bytes than as a feed. */
+enum { NOTICES_AT_ONCE_MAX = 8 };
 
 /* The watches of one kind on one path. A client's `watches` is a set of these. */
 struct watched {
     enum watch_kind kind;
     GHashTable *clients; /* A set, never empty. */
+    GArray *places;      /* On the board, of the notices that it has met; or NULL. */
     char path[];
 };
 
-struct notice {
-    enum notice_type type;
-    const char *path;
-    const struct acl *acl;
-    int64_t zxid;
-};
-
-static GHashTable *table_of(const struct notices *notices, unsigned kind)
+static struct path_index *index_of(struct notices *notices, unsigned kind)
 {
-    return notices->by_path[g_bit_nth_lsf(kind, -1)];
+    return &notices->by_path[g_bit_nth_lsf(kind, -1)];
 }
 
 static size_t watch_bytes(const char *path)
@@ -38,26 +32,28 @@ static void watched_free(void *watched)
 
 void notices_init(struct notices *notices)
 {
-    *notices = (struct notices){0};
+    *notices = (struct notices){.fired = g_ptr_array_new(), .hearers = g_ptr_array_new()};
     for (size_t i = 0; i < WATCH_KIND_COUNT; i++)
-        notices->by_path[i] = g_hash_table_new_full(hash_text, g_str_equal, NULL, watched_free);
+        path_index_init(&notices->by_path[i], watched_free);
 }
 
 void notices_clear(struct notices *notices)
 {
     for (size_t i = 0; i < WATCH_KIND_COUNT; i++)
-        g_hash_table_unref(notices->by_path[i]);
+        path_index_clear(&notices->by_path[i]);
+    g_ptr_array_unref(notices->fired);
+    g_ptr_array_unref(notices->hearers);
 }
 
 static struct watched *find_or_add(struct notices *notices, const char *path, enum watch_kind kind)
 {
-    struct watched *watched = g_hash_table_lookup(table_of(notices, kind), path);
+    struct watched *watched = path_index_find(index_of(notices, kind), path);
     if (watched)
         return watched;
     size_t size = strlen(path) + 1;
     watched = g_malloc(sizeof *watched + size);
-    *watched = (struct watched){kind, g_hash_table_new(NULL, NULL)};
-    g_hash_table_insert(table_of(notices, kind), memcpy(watched->path, path, size), watched);
+    *watched = (struct watched){kind, g_hash_table_new(NULL, NULL), NULL};
+    path_index_add(index_of(notices, kind), memcpy(watched->path, path, size), watched);
     return watched;
 }
 
@@ -98,7 +94,7 @@ static void leave(struct notices *notices, struct watched *watched, struct clien
     discount(notices, watched, client);
     g_hash_table_remove(watched->clients, client);
     if (g_hash_table_size(watched->clients) == 0)
-        g_hash_table_remove(table_of(notices, watched->kind), watched->path);
+        path_index_remove(index_of(notices, watched->kind), watched->path);
 }
 
 bool notices_find(struct notices *notices, struct client *client, const char *path, unsigned kinds,
@@ -107,7 +103,7 @@ bool notices_find(struct notices *notices, struct client *client, const char *pa
     bool found = false;
     for (unsigned kind = 1; kind & WATCH_ANY; kind <<= 1) {
         struct watched *watched =
-            kind & kinds ? g_hash_table_lookup(table_of(notices, kind), path) : NULL;
+            kind & kinds ? path_index_find(index_of(notices, kind), path) : NULL;
         if (!watched || !g_hash_table_contains(watched->clients, client))
             continue;
         found = true;
@@ -128,12 +124,6 @@ void notices_forget(struct notices *notices, struct client *client)
     for (void *watched; g_hash_table_iter_next(&iterator, &watched, NULL);)
         leave(notices, watched, client);
     g_clear_pointer(&client->watches, g_hash_table_unref);
-}
-
-static void tell(struct client *client, const struct notice *notice)
-{
-    if (acl_allows(notice->acl, client->identity, PERMISSION_READ))
-        client->notify(client, notice->type, notice->path, notice->zxid);
 }
 
 /* What a one-shot watch would have fired while its client was away, or 0. */
@@ -157,36 +147,54 @@ enum status notices_restore(struct notices *notices, struct request *request, co
     if (!missed)
         return notices_watch(notices, request, op->path,
                              op->watch == WATCH_EXISTENCE ? WATCH_DATA : op->watch);
-    if (can_hear(request->client))
-        tell(request->client,
-             &(struct notice){missed, op->path, node ? node->content.acl : acl_open(), ZXID_NOW});
+    struct client *client = request->client;
+    if (can_hear(client) &&
+        (!node || acl_allows(node->content.acl, client->identity, PERMISSION_READ)))
+        client->notify(client, missed, op->path, ZXID_NOW);
     return STATUS_OK;
 }
 
-static void fire(struct notices *notices, enum watch_kind kind, const char *watched_path,
-                 const struct notice *notice)
+static bool is_one_shot(const struct watched *watched)
 {
-    GHashTable *table = table_of(notices, kind);
-    struct watched *watched = g_hash_table_lookup(table, watched_path);
-    if (!watched)
-        return;
-    bool one_shot = kind == WATCH_DATA || kind == WATCH_CHILDREN;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, watched->clients);
-    for (struct client *client; g_hash_table_iter_next(&iterator, (void **)&client, NULL);) {
-        if (client->last_notice != notices->serial)
-            tell(client, notice);
-        client->last_notice = notices->serial;
-        if (one_shot) {
-            g_hash_table_remove(client->watches, watched);
-            discount(notices, watched, client);
-        }
-    }
-    if (one_shot)
-        g_hash_table_remove(table, watched_path);
+    return watched->kind == WATCH_DATA || watched->kind == WATCH_CHILDREN;
 }
 
-void notices_fire(struct notices *notices, int64_t zxid, const struct change *change,
+/* A notice on its way past the watches. It is put on the board when it first meets one. */
+struct firing {
+    struct notices *notices;
+    struct txn *txn;
+    struct notice notice;
+    bool posted;
+};
+
+static void fire(void *item, void *context)
+{
+    struct watched *watched = item;
+    struct firing *firing = context;
+    struct notices *notices = firing->notices;
+    if (!watched || (watched->places && is_one_shot(watched)))
+        return;
+    if (!notices->board)
+        notices->board = notice_board_new(firing->txn);
+    if (!firing->posted) {
+        acl_ref(firing->notice.acl);
+        g_array_append_val(notices->board->notices, firing->notice);
+        firing->posted = true;
+    }
+    if (!watched->places) {
+        watched->places = g_array_new(false, false, sizeof(guint));
+        g_ptr_array_add(notices->fired, watched);
+    }
+    guint place = notices->board->notices->len - 1;
+    g_array_append_val(watched->places, place);
+}
+
+static void fire_at_path(struct firing *firing, enum watch_kind kind)
+{
+    fire(path_index_find(index_of(firing->notices, kind), firing->notice.path), firing);
+}
+
+void notices_fire(struct notices *notices, struct txn *txn, const struct change *change,
                   const struct node *parent)
 {
     if (notices->count == 0 || change->type == CHANGE_SET_ACL)
@@ -194,24 +202,69 @@ void notices_fire(struct notices *notices, int64_t zxid, const struct change *ch
     static const enum notice_type types[] = {[CHANGE_CREATE] = NOTICE_CREATED,
                                              [CHANGE_SET] = NOTICE_DATA_CHANGED,
                                              [CHANGE_DELETE] = NOTICE_DELETED};
-    struct notice notice = {types[change->type], change->node.path, change->node.acl, zxid};
-    notices->serial++;
-    fire(notices, WATCH_DATA, notice.path, &notice);
-    fire(notices, WATCH_PERSISTENT, notice.path, &notice);
+    const struct node_change *node = &change->node;
+    struct firing firing = {
+        notices, txn, {types[change->type], node->path, node->acl, txn->zxid}, false};
+    fire_at_path(&firing, WATCH_DATA);
+    fire_at_path(&firing, WATCH_PERSISTENT);
     if (change->type == CHANGE_DELETE)
-        fire(notices, WATCH_CHILDREN, notice.path, &notice);
-    g_autofree char *ancestor = g_strdup(notice.path);
-    do
-        fire(notices, WATCH_RECURSIVE, ancestor, &notice);
-    while (path_climb(ancestor));
+        fire_at_path(&firing, WATCH_CHILDREN);
+    path_index_climb(index_of(notices, WATCH_RECURSIVE), node->path, fire, &firing);
+    if (!parent)
+        return;
 
-    if (parent) {
-        g_autofree char *path = path_parent(notice.path);
-        notice = (struct notice){NOTICE_CHILDREN_CHANGED, path, parent->content.acl, zxid};
-        notices->serial++;
-        fire(notices, WATCH_CHILDREN, path, &notice);
-        fire(notices, WATCH_PERSISTENT, path, &notice);
+    g_autofree char *path = path_parent(node->path);
+    firing.notice = (struct notice){NOTICE_CHILDREN_CHANGED, path, parent->content.acl, txn->zxid};
+    firing.posted = false;
+    fire_at_path(&firing, WATCH_CHILDREN);
+    fire_at_path(&firing, WATCH_PERSISTENT);
+    if (firing.posted)
+        g_ptr_array_add(notices->board->paths, g_steal_pointer(&path));
+}
+
+static void fill_feeds(struct notices *notices, struct watched *watched)
+{
+    g_autoptr(GArray) places = g_steal_pointer(&watched->places);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, watched->clients);
+    for (struct client *client; g_hash_table_iter_next(&iterator, (void **)&client, NULL);) {
+        if (!client->feed) {
+            client->feed = notice_feed_new(notices->board, client->identity);
+            g_ptr_array_add(notices->hearers, client);
+        }
+        notice_feed_add(client->feed, places);
+        if (is_one_shot(watched)) {
+            g_hash_table_remove(client->watches, watched);
+            discount(notices, watched, client);
+        }
     }
+    if (is_one_shot(watched))
+        path_index_remove(index_of(notices, watched->kind), watched->path);
+}
+
+static void hand_over_feed(struct client *client)
+{
+    struct notice_feed *feed = g_steal_pointer(&client->feed);
+    if (client->notify_many && notice_feed_length(feed) > NOTICES_AT_ONCE_MAX) {
+        client->notify_many(client, feed);
+        return;
+    }
+    for (const struct notice *notice; (notice = notice_feed_next(feed));)
+        client->notify(client, notice->type, notice->path, notice->zxid);
+    notice_feed_free(feed);
+}
+
+void notices_deliver(struct notices *notices)
+{
+    if (!notices->board)
+        return;
+    for (size_t i = 0; i < notices->fired->len; i++)
+        fill_feeds(notices, notices->fired->pdata[i]);
+    for (size_t i = 0; i < notices->hearers->len; i++)
+        hand_over_feed(notices->hearers->pdata[i]);
+    g_ptr_array_set_size(notices->fired, 0);
+    g_ptr_array_set_size(notices->hearers, 0);
+    g_clear_pointer(&notices->board, notice_board_unref);
 }
 
 void notices_each_path(const struct client *client, void (*visit)(const char *path, void *context),
@@ -229,6 +282,6 @@ int64_t notices_path_count(const struct notices *notices)
 {
     int64_t count = 0;
     for (size_t i = 0; i < WATCH_KIND_COUNT; i++)
-        count += g_hash_table_size(notices->by_path[i]);
+        count += g_hash_table_size(notices->by_path[i].table);
     return count;
 }

@@ -3,15 +3,19 @@
 
 #include "pipeline/model/client.h"
 #include "pipeline/model/request.h"
+#include "pipeline/state/path_index.h"
 #include "pipeline/state/tree.h"
 
 enum { WATCH_KIND_COUNT = 4 };
 
 struct notices {
-    GHashTable
-        *by_path[WATCH_KIND_COUNT]; /* By kind, so a change meets only those that it fires. */
+    /* By kind, so a change meets only those that it fires. */
+    struct path_index by_path[WATCH_KIND_COUNT];
     size_t count;
-    uint64_t serial; /* Of the notice being sent: a client hears each one once. */
+
+    /* Of the transaction being applied. */
+    struct notice_board *board; /* NULL until a watch fires. */
+    GPtrArray *fired, *hearers;
 };
 
 void notices_init(struct notices *notices);
@@ -32,8 +36,11 @@ enum status notices_restore(struct notices *notices, struct request *request, co
 void notices_forget(struct notices *notices, struct client *client);
 
 /* Just after a change to a node. `parent` is set for a create or a delete. */
-void notices_fire(struct notices *notices, int64_t zxid, const struct change *change,
+void notices_fire(struct notices *notices, struct txn *txn, const struct change *change,
                   const struct node *parent);
+
+/* After a transaction's last change: tells each client what its watches have met. */
+void notices_deliver(struct notices *notices);
 
 void notices_each_path(const struct client *client, void (*visit)(const char *path, void *context),
                        void *context);

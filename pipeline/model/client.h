@@ -1,15 +1,8 @@
 /* A connection as the pipeline knows it: an order of requests, its figures, and its watches. */
 #pragma once
 
+#include "pipeline/model/notice_feed.h"
 #include "pipeline/model/stats.h"
-
-/* ZooKeeper's numbers. */
-enum notice_type {
-    NOTICE_CREATED = 1,
-    NOTICE_DELETED = 2,
-    NOTICE_DATA_CHANGED = 3,
-    NOTICE_CHILDREN_CHANGED = 4,
-};
 
 struct request_queue {
     struct request *head, *tail;
@@ -19,6 +12,9 @@ struct client {
     /* The handler sets these, if it uses ZooKeeper's watches or attaches a session. The
      * callbacks run inside the pipeline, so they must not call it: they note what to do. */
     void (*notify)(struct client *client, enum notice_type type, const char *path, int64_t zxid);
+    /* Optional, in place of many calls of `notify`. It takes the feed over, and sends nothing
+     * later before the feed has run out. */
+    void (*notify_many)(struct client *client, struct notice_feed *feed);
     void (*evict)(struct client *client); /* Its session ended or moved: close the connection. */
     void *context;
     struct identity *identity; /* Owned. Decides which notices it may hear. */
@@ -42,7 +38,7 @@ struct client {
     int64_t local_reads_until_ms; /* On a follower: its session is known to outlive this. */
     GHashTable *watches;
     size_t watch_bytes;
-    uint64_t last_notice;
+    struct notice_feed *feed;  /* Of the transaction being applied. */
     struct request_queue line; /* On a follower: its requests, in order. */
 };
 

@@ -29,7 +29,7 @@ void state_free(struct state *state);
 bool state_restore_node(struct state *state, const struct node_change *stored);
 
 /* Told of each change just after it is applied. `parent` is set for a create or a delete. */
-typedef void change_observer(void *context, const struct txn *txn, const struct change *change,
+typedef void change_observer(void *context, struct txn *txn, const struct change *change,
                              const struct node *parent);
 
 /* Fails if the transaction does not continue this state, which is then good only for freeing.
