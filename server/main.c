@@ -4,6 +4,7 @@
 #include "server/arguments.h"
 #include "server/config.h"
 #include "server/log.h"
+#include "server/moving.h"
 #include "server/serve.h"
 #include "server/user.h"
 
@@ -20,6 +21,8 @@ static const char OVERVIEW[] =
     "  pgkeeper serve [FLAG...]      Run a gateway\n"
     "  pgkeeper user NAME [FLAG...]  Print a line for the users file\n"
     "  pgkeeper restored [FLAG...]   Make a tree safe to serve after PostgreSQL lost commits\n"
+    "  pgkeeper import [FLAG...]     Fill an empty tree from a stopped ZooKeeper's files\n"
+    "  pgkeeper export [FLAG...]     Write a snapshot that ZooKeeper starts from\n"
     "  pgkeeper --version\n"
     "\n"
     "Each command lists its flags with --help.\n";
@@ -96,9 +99,9 @@ static const struct command {
     const char *name;
     int (*run)(char **arguments, GError **error);
 } commands[] = {
-    {"serve", serve_command},       {"user", user_command}, {"restored", restored_command},
-    {"--help", help_command},       {"-h", help_command},   {"help", help_command},
-    {"--version", version_command},
+    {"serve", serve_command},   {"user", user_command},     {"restored", restored_command},
+    {"import", import_command}, {"export", export_command}, {"--help", help_command},
+    {"-h", help_command},       {"help", help_command},     {"--version", version_command},
 };
 
 static int run(const struct command *command, char **arguments)
