@@ -2,6 +2,7 @@
 
 #include "persistence/snapshot.h"
 #include "persistence/writer.h"
+#include "pipeline/base/clock.h"
 #include "pipeline/base/container_of.h"
 
 #include <poll.h>
@@ -10,7 +11,7 @@ enum { SNAPSHOT_PATIENCE_MS = 120 * MS_PER_S, HISTORY_PATIENCE_MS = 10 * MS_PER_
 
 struct pg_store {
     struct store interface;
-    struct pipeline *pipeline;
+    struct store_listener listener;
     struct log_extent extent;
 
     struct writer writer; /* Its `db` is owned here, and NULL unless writing. */
@@ -42,8 +43,8 @@ static struct pg_store *store_of(struct store *interface)
 static void publish_extent(struct pg_store *store)
 {
     const struct log_extent *extent = &store->extent;
-    pipeline_set_store_figures(
-        store->pipeline,
+    store->listener.figures(
+        store->listener.context,
         &(struct store_figures){.oldest_zxid = extent->trimmed_zxid + 1,
                                 .snapshot_zxid = extent->snapshot_zxid,
                                 .log_bytes = extent->total_bytes - extent->trimmed_bytes});
@@ -63,21 +64,20 @@ static void append(struct store *interface, struct txn *const *txns, size_t coun
     writer_send(&store->writer, txns, count, &store->send_error);
 }
 
-bool pg_store_run(struct pg_store *store, bool ready, GError **error)
+enum db_progress pg_store_advance(struct pg_store *store, bool ready, struct log_position *end,
+                                  GError **error)
 {
     if (store->send_error) {
         g_propagate_error(error, g_steal_pointer(&store->send_error));
-        return false;
+        return DB_LOST;
     }
     enum db_progress progress = ready ? writer_advance(&store->writer, error) : DB_PENDING;
     if (progress == DB_COMMITTED) {
+        *end = store->writer.end;
         store->extent.total_bytes = store->writer.total_bytes;
         publish_extent(store);
-        pipeline_committed(store->pipeline);
-    } else if (progress == DB_REFUSED) {
-        pipeline_commit_refused(store->pipeline);
     }
-    return progress == DB_PENDING || progress == DB_COMMITTED;
+    return progress;
 }
 
 void pg_store_begin_writing(struct pg_store *store, struct db *db, int64_t epoch,
@@ -97,11 +97,6 @@ void pg_store_end_writing(struct pg_store *store)
 struct pollfd pg_store_poll_request(const struct pg_store *store)
 {
     return store->writer.db ? db_poll_request(store->writer.db) : (struct pollfd){.fd = -1};
-}
-
-struct log_position pg_store_end(const struct pg_store *store)
-{
-    return store->writer.end;
 }
 
 size_t pg_store_last_row_bytes(const struct pg_store *store)
@@ -129,8 +124,8 @@ static void snapshot_done(struct job *job, const GError *error)
     else
         pg_store_note_extent(store, &snapshot->extent);
     if (snapshot->answers_pipeline)
-        pipeline_snapshot_ended(store->pipeline,
-                                !error && snapshot->extent.snapshot_zxid >= snapshot->zxid);
+        store->listener.snapshot_ended(store->listener.context,
+                                       !error && snapshot->extent.snapshot_zxid >= snapshot->zxid);
 }
 
 static void submit_snapshot(struct pg_store *store, int64_t zxid, bool answers_pipeline)
@@ -157,6 +152,11 @@ void pg_store_last_snapshot(struct pg_store *store, int64_t zxid)
 bool pg_store_snapshot_running(const struct pg_store *store)
 {
     return store->snapshots_running > 0;
+}
+
+void pg_store_abandon_snapshots(struct pg_store *store)
+{
+    worker_interrupt(store->snapshots);
 }
 
 static bool read_scan(struct job *job, struct db *db, GError **error)
@@ -201,9 +201,9 @@ struct store *pg_store_interface(struct pg_store *store)
     return &store->interface;
 }
 
-void pg_store_attach(struct pg_store *store, struct pipeline *pipeline)
+void pg_store_listen(struct pg_store *store, const struct store_listener *listener)
 {
-    store->pipeline = pipeline;
+    store->listener = *listener;
 }
 
 void pg_store_stop(struct pg_store *store)

@@ -4,7 +4,6 @@
 #include "persistence/log_reader.h"
 #include "persistence/trim.h"
 #include "persistence/worker.h"
-#include "pipeline/control.h"
 
 struct pg_store;
 
@@ -12,14 +11,21 @@ struct pg_store *pg_store_new(const struct db_options *options, struct retention
                               struct mailbox *mailbox);
 struct store *pg_store_interface(struct pg_store *store);
 
-/* Says whom to answer. Before anything else is called. */
-void pg_store_attach(struct pg_store *store, struct pipeline *pipeline);
+/* Who hears what the workers have done. */
+struct store_listener {
+    void (*figures)(void *context, const struct store_figures *figures);
+    void (*snapshot_ended)(void *context, bool stored); /* After its figures. */
+    void *context;
+};
+
+/* Before anything else is called. */
+void pg_store_listen(struct pg_store *store, const struct store_listener *listener);
 
 /* Fails what is under way. Empty the mailbox, and then free it. */
 void pg_store_stop(struct pg_store *store);
 void pg_store_free(struct pg_store *store);
 
-/* Passes on to the pipeline what has been read elsewhere. */
+/* Passes on to the listener what has been read elsewhere. */
 void pg_store_note_extent(struct pg_store *store, const struct log_extent *extent);
 
 /* Takes over `db`, which writer_prepare() has readied. The pipeline may then append. */
@@ -32,13 +38,17 @@ void pg_store_end_writing(struct pg_store *store);
 /* The descriptor is -1 unless it is writing. */
 struct pollfd pg_store_poll_request(const struct pg_store *store);
 
-/* Every turn while writing: completes a commit, if `ready`. After a failure, end writing. */
-bool pg_store_run(struct pg_store *store, bool ready, GError **error);
+/* Every turn while writing: completes a commit if `ready`, and then sets `end`. After an error, end
+ * writing. */
+enum db_progress pg_store_advance(struct pg_store *store, bool ready, struct log_position *end,
+                                  GError **error);
 
-/* While writing: the end of what has been committed, and the size of the last row sent. */
-struct log_position pg_store_end(const struct pg_store *store);
+/* While writing: the size of the last row sent. */
 size_t pg_store_last_row_bytes(const struct pg_store *store);
 
 /* A snapshot that the pipeline has not asked for. It follows any that is running. */
 void pg_store_last_snapshot(struct pg_store *store, int64_t zxid);
 bool pg_store_snapshot_running(const struct pg_store *store);
+
+/* Makes snapshots fail from now on. */
+void pg_store_abandon_snapshots(struct pg_store *store);

@@ -98,7 +98,7 @@ static bool check_health(struct loop *loop, int64_t now_ms, GError **error)
 {
     const struct parts *parts = loop->parts;
     if (cluster_fault(parts->cluster)) {
-        g_propagate_error(error, g_error_copy(cluster_fault(parts->cluster)));
+        g_set_error_literal(error, DB_ERROR, DB_ERROR_UNFIT, cluster_fault(parts->cluster));
         return false;
     }
     if (!parts->postgres || now_ms < loop->supervise_ms)

@@ -41,7 +41,7 @@ static void start_core(struct parts *parts, const struct config *config,
     struct db_options db = {.conninfo = config->db ? config->db
                                                    : private_postgres_conninfo(parts->postgres),
                             .schema = config->schema,
-                            .gateway_id = secret_random_id()};
+                            .gateway_id = cluster_draw_gateway_id()};
     parts->mailbox = mailbox_new();
     parts->store = pg_store_new(
         &db, (struct retention){.bytes = config->retain_bytes, .days = config->retain_days},
@@ -55,17 +55,14 @@ static void start_core(struct parts *parts, const struct config *config,
                                    .clock = clock_now,
                                    .seed = g_random_int()},
         pg_store_interface(parts->store));
-    pg_store_attach(parts->store, parts->pipeline);
-    parts->cluster =
-        cluster_new(&(struct cluster_options){.db = db,
-                                              .lease_ms = config->lease_ms,
-                                              .owns_database = !config->db,
-                                              .peer_listener = g_steal_fd(&listeners->peer),
-                                              .http_scheme = http_scheme(config),
-                                              .http = config->listen,
-                                              .zk = config->zk_listen,
-                                              .peer = listeners->advertised_peer},
-                    parts->pipeline, parts->store, parts->mailbox);
+    parts->cluster = cluster_new(
+        &(struct cluster_options){.db = db,
+                                  .lease_ms = config->lease_ms,
+                                  .owns_database = !config->db,
+                                  .peer_listener = g_steal_fd(&listeners->peer),
+                                  .addresses = {http_scheme(config), config->listen,
+                                                config->zk_listen, listeners->advertised_peer}},
+        parts->pipeline, parts->store, parts->mailbox);
 }
 
 static bool start_ports(struct parts *parts, const struct config *config,

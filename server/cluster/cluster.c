@@ -1,55 +1,281 @@
 #include "server/cluster/cluster.h"
 
-#include "server/cluster/election.h"
-#include "server/cluster/roles.h"
+#include "pipeline/base/container_of.h"
+#include "server/cluster/hub.h"
+#include "server/cluster/query.h"
+#include "server/cluster/replica.h"
+#include "server/cluster/uplink.h"
 
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS_MIN = 3000, HAND_BACK_MS_MAX = 5000 };
+enum {
+    PATIENCE_MS_MIN = 3000,
+    /* The private PostgreSQL may take this long to come up before that is worth a warning. */
+    PRIVATE_START_MS = 5000,
+};
+
+struct cluster {
+    struct election election;
+    struct own_addresses addresses;
+    struct self self;
+    struct pipeline *pipeline;
+    struct pg_store *store;
+    int epoll;
+
+    struct replica replica;
+    struct hub hub;
+    struct uplink uplink;
+
+    struct worker *worker; /* NULL once it has stopped. */
+    struct query query;
+    struct digest link_key;
+    struct db *commits; /* From when the lease is granted until the store takes it over. */
+    size_t trial_bytes; /* After a failed commit, it leads again only if such a row would fit. */
+
+    int64_t quiet_until_ms; /* Until it has reached PostgreSQL, or this time. */
+    char *reason;           /* Why there is no role, as last logged. */
+    char *fault;
+};
+
+/* The actions. */
+
+static void send_query(struct cluster *cluster)
+{
+    const struct election *election = &cluster->election;
+    struct query *query = &cluster->query;
+    if (election->query == QUERY_TAKE) {
+        query->ours = (struct lease){.length_ms = election->options.lease_ms,
+                                     .holder = election->options.self,
+                                     .owns_database = election->options.owns_database};
+        if (cluster->self.peer_address)
+            g_strlcpy(query->ours.address, cluster->self.peer_address, sizeof query->ours.address);
+        query->trial_bytes = cluster->trial_bytes;
+    }
+    query_submit(query, election, cluster->worker);
+}
+
+static void follow(struct cluster *cluster)
+{
+    g_clear_pointer(&cluster->reason, g_free);
+    pipeline_follow(cluster->pipeline, &cluster->uplink.link);
+    g_message("following the leader at %s from zxid %" G_GINT64_FORMAT,
+              cluster->election.seen.address, cluster->election.applied.zxid);
+}
+
+static void lead(struct cluster *cluster)
+{
+    const struct election *election = &cluster->election;
+    g_clear_pointer(&cluster->reason, g_free);
+    cluster->trial_bytes = 0;
+    pg_store_begin_writing(cluster->store, g_steal_pointer(&cluster->commits), election->seen.epoch,
+                           election->applied);
+    pipeline_lead(cluster->pipeline, &cluster->hub.followers);
+    hub_open(&cluster->hub, &cluster->self.gateway, &cluster->link_key, &election->seen);
+    g_message("leading from zxid %" G_GINT64_FORMAT " in epoch %" G_GINT64_FORMAT,
+              election->applied.zxid, election->seen.epoch);
+}
+
+static void cover(struct cluster *cluster, int64_t until_ms)
+{
+    /* After a lapse, a follower's later writes must not succeed where earlier ones were refused. */
+    if (!pipeline_serving(cluster->pipeline))
+        hub_dismiss(&cluster->hub, cluster->election.applied);
+    pipeline_extend_lease(cluster->pipeline, until_ms);
+}
+
+/* A reason is logged once, however long it lasts. */
+static void stand_down(struct cluster *cluster, const struct election_action *action)
+{
+    const char *standing = cluster->reason ? cluster->reason : "it is taking the lease";
+    g_autofree char *reason =
+        g_strjoin(": ", action->reason ? action->reason : standing, action->detail, NULL);
+    pipeline_stand_down(cluster->pipeline, reason);
+    uplink_close(&cluster->uplink, reason);
+    hub_close(&cluster->hub, cluster->election.applied);
+    pg_store_end_writing(cluster->store);
+    g_clear_pointer(&cluster->commits, db_free);
+    if (action->level && g_strcmp0(reason, cluster->reason) != 0 &&
+        clock_steady_ms() >= cluster->quiet_until_ms) {
+        g_log(G_LOG_DOMAIN, action->level, "not serving: %s", reason);
+        g_free(cluster->reason);
+        cluster->reason = g_steal_pointer(&reason);
+    }
+}
+
+static void perform(struct cluster *cluster, const struct election_action *action)
+{
+    const struct election *election = &cluster->election;
+    switch (action->type) {
+    case ACTION_QUERY:
+        send_query(cluster);
+        break;
+    case ACTION_LOAD:
+        replica_load(&cluster->replica);
+        break;
+    case ACTION_READ:
+        replica_read(&cluster->replica, election->applied, election->known);
+        break;
+    case ACTION_DIAL:
+        uplink_open(&cluster->uplink, &election->seen, &cluster->link_key);
+        break;
+    case ACTION_FOLLOW:
+        follow(cluster);
+        break;
+    case ACTION_LEAD:
+        lead(cluster);
+        break;
+    case ACTION_COVER:
+        cover(cluster, action->ms);
+        break;
+    case ACTION_STAND_DOWN:
+        stand_down(cluster, action);
+        break;
+    case ACTION_SNAPSHOT:
+        pg_store_last_snapshot(cluster->store, election->applied.zxid);
+        break;
+    case ACTION_ABANDON:
+        pg_store_abandon_snapshots(cluster->store);
+        break;
+    case ACTION_EXIT:
+        if (!cluster->fault)
+            cluster->fault = g_strdup(action->detail);
+        break;
+    }
+}
+
+/* The events. */
+
+static void step(struct cluster *cluster, struct election_event event)
+{
+    if (!cluster->worker)
+        return;
+    struct election_actions actions = election_step(&cluster->election, &event, clock_steady_ms());
+    for (size_t i = 0; i < actions.count; i++)
+        perform(cluster, &actions.items[i]);
+}
+
+static struct election_event with_error(struct election_event event, const GError *error)
+{
+    static const enum fault faults[] = {[DB_ERROR_FAILED] = FAULT_PASSING,
+                                        [DB_ERROR_DENIED] = FAULT_DENIED,
+                                        [DB_ERROR_UNFIT] = FAULT_UNFIT,
+                                        [DB_ERROR_DAMAGED] = FAULT_DAMAGED};
+    if (error) {
+        event.fault = faults[error->code];
+        event.detail = error->message;
+    }
+    return event;
+}
+
+static void take_findings(struct cluster *cluster, const struct query *query)
+{
+    if (!cluster->self.gateway.url)
+        self_name(&cluster->self, &cluster->addresses, query->local_host);
+    cluster->quiet_until_ms = 0;
+    cluster->link_key = query->findings.link_key;
+    pg_store_note_extent(cluster->store, &query->findings.extent);
+}
+
+static void on_query_done(struct job *job, const GError *error)
+{
+    struct cluster *cluster = CONTAINER_OF(job, struct cluster, query.job);
+    struct query *query = &cluster->query;
+    if (query->commits)
+        cluster->commits = g_steal_pointer(&query->commits);
+    if (!error && (query->kind == QUERY_SURVEY || query->kind == QUERY_TAKE))
+        take_findings(cluster, query);
+    if (error && query->kind == QUERY_HAND_BACK)
+        g_warning("cannot hand back the lease: %s", error->message);
+    struct election_event event = {error ? EVENT_QUERY_FAILED : EVENT_ANSWERED, query->granted,
+                                   .survey = &query->findings.survey};
+    step(cluster, with_error(event, error));
+}
+
+static void on_replica_report(struct replica *replica, struct election_event event,
+                              const GError *error)
+{
+    step(CONTAINER_OF(replica, struct cluster, replica), with_error(event, error));
+}
+
+static void on_store_figures(void *cluster, const struct store_figures *figures)
+{
+    pipeline_set_store_figures(((struct cluster *)cluster)->pipeline, figures);
+}
+
+static void on_snapshot_ended(void *cluster, bool stored)
+{
+    pipeline_snapshot_ended(((struct cluster *)cluster)->pipeline, stored);
+}
+
+static void complete_commit(struct cluster *cluster, bool store_ready)
+{
+    g_autoptr(GError) error = NULL;
+    struct log_position end;
+    enum db_progress progress = pg_store_advance(cluster->store, store_ready, &end, &error);
+    if (progress == DB_COMMITTED) {
+        step(cluster, (struct election_event){EVENT_APPENDED, .position = end});
+        pipeline_committed(cluster->pipeline);
+    } else if (progress == DB_REFUSED) {
+        pipeline_commit_refused(cluster->pipeline);
+    }
+    if (error)
+        cluster->trial_bytes = MIN(pg_store_last_row_bytes(cluster->store), VALUE_BYTES_MAX);
+    else if (pipeline_commit_overdue(cluster->pipeline))
+        g_set_error(&error, DB_ERROR, DB_ERROR_FAILED,
+                    "PostgreSQL has not committed a write in %d ms", WRITE_WAIT_MS_MAX);
+    if (error)
+        step(cluster, (struct election_event){EVENT_APPEND_FAILED, .detail = error->message});
+}
+
+/* Not from inside the uplink, which a step may close. */
+static void report_uplink(struct cluster *cluster)
+{
+    struct log_position announced;
+    if (uplink_take_news(&cluster->uplink, &announced))
+        step(cluster, (struct election_event){EVENT_ANNOUNCED, .position = announced});
+    if (cluster->uplink.error) {
+        g_autofree char *detail = g_strdup_printf("at %s: %s", cluster->election.seen.address,
+                                                  cluster->uplink.error->message);
+        step(cluster, (struct election_event){EVENT_LINK_LOST, .detail = detail});
+    }
+}
 
 /* The turn. */
 
 void cluster_run(struct cluster *cluster, bool store_ready, bool links_ready)
 {
-    if (cluster->leading)
-        roles_tend_leader(cluster, store_ready);
+    if (cluster->election.state == STATE_LEADING)
+        complete_commit(cluster, store_ready);
     if (links_ready) {
         hub_receive(&cluster->hub);
         uplink_receive(&cluster->uplink);
     }
-    if (!cluster->leading)
-        roles_tend_follower(cluster);
-}
-
-static void resign(struct cluster *cluster)
-{
-    cluster->resigned_ms = clock_steady_ms();
-    if (cluster->leading)
-        pg_store_last_snapshot(cluster->store, pipeline_zxid(cluster->pipeline));
-    roles_give_up(cluster, "the gateway is shutting down");
+    report_uplink(cluster);
 }
 
 void cluster_flush(struct cluster *cluster)
 {
-    if (!cluster->resigned_ms && pipeline_stopped(cluster->pipeline))
-        resign(cluster);
-    if (cluster->leading)
-        hub_flush(&cluster->hub, pg_store_end(cluster->store));
-    uplink_flush(&cluster->uplink);
-    election_send_due_errand(cluster);
+    step(cluster, (struct election_event){
+                      .type = pipeline_stopped(cluster->pipeline) ? EVENT_DRAINED : EVENT_TICK});
+    hub_flush(&cluster->hub, cluster->election.applied);
+    uplink_flush(&cluster->uplink, cluster->election.applied);
 }
 
 int cluster_wait_ms(const struct cluster *cluster)
 {
     if (cluster->uplink.error)
         return 0;
-    if (cluster->errand_out || cluster->resigned_ms)
-        return HEARTBEAT_MS;
-    return (int)CLAMP(cluster->errand_due_ms - clock_steady_ms(), 0, HEARTBEAT_MS);
+    int64_t due_ms = election_next_tick_ms(&cluster->election);
+    return (int)CLAMP(due_ms - clock_steady_ms(), 0, HEARTBEAT_MS);
 }
 
 /* Its beginning and end. */
+
+int64_t cluster_draw_gateway_id(void)
+{
+    return secret_random_id();
+}
 
 struct cluster *cluster_new(const struct cluster_options *options, struct pipeline *pipeline,
                             struct pg_store *store, struct mailbox *mailbox)
@@ -57,18 +283,21 @@ struct cluster *cluster_new(const struct cluster_options *options, struct pipeli
     int patience_ms = (int)MAX(options->lease_ms, PATIENCE_MS_MIN);
     struct cluster *cluster = g_new(struct cluster, 1);
     *cluster = (struct cluster){
-        .options = *options,
+        .election = election_new(&(struct election_options){
+            options->db.gateway_id, options->lease_ms, options->owns_database}),
+        .addresses = options->addresses,
+        .self.gateway.id = options->db.gateway_id,
         .pipeline = pipeline,
         .store = store,
-        .self.id = options->db.gateway_id,
         .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .started_ms = clock_steady_ms(),
+        .replica = {pipeline, replica_start_worker(&options->db, mailbox), on_replica_report},
         .worker = worker_start(mailbox, db_new(&options->db, "lease", patience_ms)),
-        .errand = {.job.done = election_errand_done, .patience_ms = PATIENCE_MS_MIN},
+        .query.job.done = on_query_done,
+        .quiet_until_ms = options->owns_database ? clock_steady_ms() + PRIVATE_START_MS : 0,
     };
-    replica_init(&cluster->replica, pipeline, &options->db, mailbox);
+    pg_store_listen(store, &(struct store_listener){on_store_figures, on_snapshot_ended, cluster});
     hub_init(&cluster->hub, pipeline, options->peer_listener, cluster->epoll);
-    uplink_init(&cluster->uplink, &cluster->replica, mailbox, cluster->epoll);
+    uplink_init(&cluster->uplink, pipeline, &cluster->self.gateway, mailbox, cluster->epoll);
     return cluster;
 }
 
@@ -77,46 +306,37 @@ int cluster_fd(const struct cluster *cluster)
     return cluster->epoll;
 }
 
-const GError *cluster_fault(const struct cluster *cluster)
+const char *cluster_fault(const struct cluster *cluster)
 {
     return cluster->fault;
 }
 
 void cluster_leave(struct cluster *cluster)
 {
-    cluster->leaving = true;
+    step(cluster, (struct election_event){.type = EVENT_LEAVE});
 }
 
 bool cluster_has_left(const struct cluster *cluster)
 {
-    if (!cluster->resigned_ms)
-        return false;
-    if (cluster->may_hold)
-        return clock_steady_ms() - cluster->resigned_ms > HAND_BACK_MS_MAX;
-    return cluster->unreachable || !pg_store_snapshot_running(cluster->store);
+    return cluster->election.state == STATE_GONE && !pg_store_snapshot_running(cluster->store);
 }
 
 void cluster_stop(struct cluster *cluster)
 {
-    cluster->stopped = true;
-    roles_give_up(cluster, "the gateway is shutting down");
     worker_interrupt(cluster->worker);
-    replica_stop(&cluster->replica);
+    g_clear_pointer(&cluster->replica.worker, worker_stop);
     uplink_stop(&cluster->uplink);
-    worker_stop(cluster->worker);
+    g_clear_pointer(&cluster->worker, worker_stop);
 }
 
 void cluster_free(struct cluster *cluster)
 {
     hub_clear(&cluster->hub);
     close(cluster->epoll);
-    g_clear_pointer(&cluster->errand.commits, db_free);
-    g_clear_error(&cluster->replica.error);
-    g_clear_error(&cluster->fault);
-    g_free(cluster->errand.local_host);
-    g_free(cluster->self.url);
-    g_free(cluster->self.zk_address);
-    g_free(cluster->peer_address);
+    g_clear_pointer(&cluster->commits, db_free);
+    self_clear(&cluster->self);
+    g_free(cluster->query.local_host);
     g_free(cluster->reason);
+    g_free(cluster->fault);
     g_free(cluster);
 }

@@ -1,9 +1,11 @@
-/* This gateway's place among the others: it loads the tree, then leads if it can take the lease
- * and follows if it cannot. Only the loop's thread calls, and no call blocks. */
+/* This gateway's place among the others. election.h decides it; this is the shell that tells the
+ * election what has happened, and does what it says. Only the loop's thread calls, and no call
+ * blocks. */
 #pragma once
 
 #include "persistence/pg_store.h"
-#include "server/address.h"
+#include "pipeline/control.h"
+#include "server/cluster/self.h"
 
 /* What the options point to must outlive the cluster. */
 struct cluster_options {
@@ -11,12 +13,11 @@ struct cluster_options {
     int64_t lease_ms;
     bool owns_database; /* The private PostgreSQL. */
     int peer_listener;  /* Taken over. -1 without a peer port. */
-
-    /* How others reach this gateway. A wildcard stands for this machine, and no host for no port.
-     */
-    const char *http_scheme;
-    struct address http, zk, peer;
+    struct own_addresses addresses;
 };
+
+/* For `db.gateway_id`. */
+int64_t cluster_draw_gateway_id(void);
 
 struct cluster;
 
@@ -26,7 +27,7 @@ struct cluster *cluster_new(const struct cluster_options *options, struct pipeli
 /* Readable when another gateway has sent something. */
 int cluster_fd(const struct cluster *cluster);
 
-/* Each turn, after the mailbox: completes a commit, reads the links, and changes roles. */
+/* Each turn, after the mailbox: completes a commit, and reads the links. */
 void cluster_run(struct cluster *cluster, bool store_ready, bool links_ready);
 
 /* Each turn, after the pipeline's tick: sends what has gathered. */
@@ -35,14 +36,14 @@ void cluster_flush(struct cluster *cluster);
 /* The longest that the loop may sleep. */
 int cluster_wait_ms(const struct cluster *cluster);
 
-/* A fault that only an operator can mend, or NULL. */
-const GError *cluster_fault(const struct cluster *cluster);
+/* A fault that only an operator can mend, as a sentence, or NULL. */
+const char *cluster_fault(const struct cluster *cluster);
 
 /* Takes no new role. Once the pipeline has stopped it hands back the lease, and takes a last
  * snapshot; it has left when that is done, or has failed. */
 void cluster_leave(struct cluster *cluster);
 bool cluster_has_left(const struct cluster *cluster);
 
-/* Gives up any role, and fails what is under way. Empty the mailbox, and then free it. */
+/* Once it has left: fails what is under way. Empty the mailbox, and then free it. */
 void cluster_stop(struct cluster *cluster);
 void cluster_free(struct cluster *cluster);

@@ -1,11 +1,148 @@
-/* Decides the role: surveys the leader's row and the log, takes the lease when it is free, renews
- * it, and hands it back. One errand is out at a time. */
+/* Whether this gateway leads, follows or waits: one state machine, with no I/O and no clock.
+ * cluster.c feeds it events and performs its actions. docs/architecture.md has the argument.
+ *
+ *                +--> LINKING --> FOLLOWING
+ *      SEEKING --+                                    Each of these falls back to SEEKING.
+ *                +--> TAKING --> SUCCEEDING --> LEADING
+ *
+ *      any --> RESIGNING --> GONE
+ */
 #pragma once
 
-#include "server/cluster/internal.h"
+#include "persistence/survey.h"
 
-/* At the end of each turn. */
-void election_send_due_errand(struct cluster *cluster);
+enum election_state {
+    STATE_SEEKING,    /* Surveys the leader's row, and loads the tree if it must. */
+    STATE_LINKING,    /* Calls the holder, and reads the log as far as that has come. */
+    STATE_FOLLOWING,  /* Serves through the link. */
+    STATE_TAKING,     /* Has asked for the lease. */
+    STATE_SUCCEEDING, /* Holds the lease, and reads the log to its end. */
+    STATE_LEADING,    /* Serves, and appends. */
+    STATE_RESIGNING,  /* Hands back the lease, if the row may name it. */
+    STATE_GONE,
+};
 
-/* The `done` of the cluster's errand. */
-void election_errand_done(struct job *job, const GError *error);
+/* A question to PostgreSQL about the lease. One is out at a time. */
+enum query_kind {
+    QUERY_NONE,
+    QUERY_SURVEY, /* Asks about `known`. */
+    QUERY_TAKE,   /* Replaces `seen` with a lease of ours, and then surveys. */
+    QUERY_BEAT,
+    QUERY_HAND_BACK,
+    QUERY_HALT,
+};
+
+enum replica_job { REPLICA_IDLE, REPLICA_LOADING, REPLICA_READING };
+
+/* The tree in memory, against the log in PostgreSQL. */
+enum tree_standing {
+    TREE_ABSENT,
+    TREE_UNCHECKED, /* The next survey tells whether the log continues it. */
+    TREE_CONTINUED,
+    TREE_OVERTAKEN, /* The log no longer has what follows it. */
+};
+
+struct election_options {
+    int64_t self; /* The gateway's id. */
+    int64_t lease_ms;
+    bool owns_database; /* It runs the private PostgreSQL. */
+};
+
+/* Only election.c writes these. Times are steady ones. */
+struct election {
+    struct election_options options;
+    enum election_state state;
+    bool leaving; /* It takes no new role. */
+    int64_t resigned_ms;
+
+    enum query_kind query;
+    int64_t asked_ms, query_due_ms;
+    bool asked_of_old_tree; /* The tree has been loaded again since. */
+
+    struct lease seen; /* The row as last known, */
+    int64_t seen_ms;   /* and since when it has been so; 0 if that is in doubt. */
+    bool may_hold;     /* The row may name this gateway. */
+    int64_t beat_ms;   /* When this gateway's last change to the row was asked for. */
+
+    enum tree_standing tree;
+    enum replica_job replica;
+    bool damage_seen; /* The last failure to read the log found it damaged. */
+    int64_t tree_id;
+    struct log_position applied;
+    struct log_position known; /* The furthest commit heard of. The log must pass through it. */
+
+    /* What the leader has announced on this link, first and last; -1 before that. */
+    int64_t first_announced, last_announced;
+};
+
+enum fault {
+    FAULT_PASSING, /* Trying again may help. */
+    FAULT_DENIED,
+    FAULT_UNFIT,
+    FAULT_DAMAGED,
+};
+
+/* Each line gives the fields that it uses. */
+enum election_event_type {
+    EVENT_TICK,
+    EVENT_ANSWERED,       /* granted (a take, a beat); survey (a survey, a granted take) */
+    EVENT_QUERY_FAILED,   /* fault, detail. It may have taken effect. */
+    EVENT_LOADED,         /* tree_id, position */
+    EVENT_READ,           /* position */
+    EVENT_OVERTAKEN,      /* Nothing could be read. */
+    EVENT_REPLICA_FAILED, /* fault, detail */
+    EVENT_APPENDED,       /* position */
+    EVENT_APPEND_FAILED,  /* detail */
+    EVENT_ANNOUNCED,      /* position: the leader has spoken, and has committed this much */
+    EVENT_LINK_LOST,      /* detail */
+    EVENT_LEAVE,          /* The gateway is to stop, */
+    EVENT_DRAINED,        /* and has now answered everything. */
+};
+
+struct election_event {
+    enum election_event_type type;
+    bool granted;
+    const struct survey *survey;
+    struct log_position position;
+    int64_t tree_id;
+    enum fault fault;
+    const char *detail;
+};
+
+enum election_action_type {
+    ACTION_QUERY,      /* Send `query`. */
+    ACTION_LOAD,       /* Replace the tree. */
+    ACTION_READ,       /* Apply some of the log from `applied` to `known`. */
+    ACTION_DIAL,       /* Link to the holder of `seen`. */
+    ACTION_FOLLOW,     /* Serve through the link. */
+    ACTION_LEAD,       /* Serve, and append after `applied` under the epoch of `seen`. */
+    ACTION_COVER,      /* ms: answer from memory until then. */
+    ACTION_STAND_DOWN, /* reason, detail, level: end any role, link and commit. */
+    ACTION_SNAPSHOT,   /* Take a last one. */
+    ACTION_ABANDON,    /* Do not wait for it. */
+    ACTION_EXIT,       /* detail: a fault that only an operator can mend. */
+};
+
+struct election_action {
+    enum election_action_type type;
+    int64_t ms;
+    const char *reason;   /* Static. NULL leaves the earlier one standing. */
+    const char *detail;   /* The event's, or NULL. */
+    GLogLevelFlags level; /* 0 if it is not worth a line. */
+};
+
+enum { ELECTION_ACTIONS_MAX = 8 };
+
+/* To be performed in order, and all before the next step. */
+struct election_actions {
+    size_t count;
+    struct election_action items[ELECTION_ACTIONS_MAX];
+};
+
+struct election election_new(const struct election_options *options);
+
+struct election_actions election_step(struct election *election, const struct election_event *event,
+                                      int64_t now_ms);
+
+/* When an EVENT_TICK is due at the latest, or INT64_MAX. */
+int64_t election_next_tick_ms(const struct election *election);

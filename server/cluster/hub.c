@@ -154,6 +154,8 @@ static void announce(struct link *link, struct log_position end)
 
 void hub_flush(struct hub *hub, struct log_position end)
 {
+    if (!hub->self)
+        return;
     if (!pipeline_serving(hub->pipeline)) {
         hub_dismiss(hub, end);
         return;
@@ -182,13 +184,13 @@ void hub_dismiss(struct hub *hub, struct log_position end)
     }
 }
 
-void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key, int64_t epoch,
-              int64_t lease_ms)
+void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key,
+              const struct lease *lease)
 {
     hub->self = self;
     hub->key = *key;
-    hub->epoch = epoch;
-    hub->lease_ms = lease_ms;
+    hub->epoch = lease->epoch;
+    hub->lease_ms = lease->length_ms;
     send_status(hub, pipeline_zxid(hub->pipeline));
 }
 

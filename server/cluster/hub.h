@@ -2,6 +2,7 @@
  * how far the log has come. It keeps links only while the lease holds. */
 #pragma once
 
+#include "persistence/survey.h"
 #include "server/cluster/channel.h"
 
 struct hub {
@@ -23,8 +24,8 @@ void hub_init(struct hub *hub, struct pipeline *pipeline, int listener, int epol
 void hub_clear(struct hub *hub);
 
 /* `self` must live until hub_close(). */
-void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key, int64_t epoch,
-              int64_t lease_ms);
+void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key,
+              const struct lease *lease);
 
 /* Each of these two sends what is left to send, up to `end`, and ends every link. */
 void hub_dismiss(struct hub *hub, struct log_position end);
@@ -33,5 +34,5 @@ void hub_close(struct hub *hub, struct log_position end);
 /* When `epoll` is readable. While closed it turns callers away. */
 void hub_receive(struct hub *hub);
 
-/* At the end of each turn, while open. `end` is what the pipeline has applied. */
+/* At the end of each turn. `end` is what the pipeline has applied. */
 void hub_flush(struct hub *hub, struct log_position end);

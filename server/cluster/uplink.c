@@ -9,13 +9,9 @@ struct dial_job {
     struct job job;
     struct uplink *uplink;
     struct lease lease;
+    struct digest key;
     int socket;
 };
-
-static struct pipeline *pipeline_of(const struct uplink *uplink)
-{
-    return uplink->replica->pipeline;
-}
 
 /* A request's id has its lowest bit set if only a ping went in its place. */
 static bool is_ping(int64_t id)
@@ -54,29 +50,28 @@ static bool take_reply(struct uplink *uplink, int64_t id, struct request *answer
         request->results[i] = answer->results[i];
         answer->results[i] = (struct result){0};
     }
-    pipeline_answered(pipeline_of(uplink), request);
+    pipeline_answered(uplink->pipeline, request);
     return true;
 }
 
 static bool handle(void *context, struct message *message)
 {
     struct uplink *uplink = context;
-    struct pipeline *pipeline = pipeline_of(uplink);
+    struct pipeline *pipeline = uplink->pipeline;
+    uplink->has_news = true;
     switch (message->type) {
     case MESSAGE_REPLY:
         return take_reply(uplink, message->id, message->request);
     case MESSAGE_COMMITTED:
-        uplink->last_zxid = message->position.zxid;
-        if (uplink->first_zxid < 0)
-            uplink->first_zxid = uplink->last_zxid;
-        pipeline_set_leader_progress(pipeline, uplink->last_zxid, uplink->stalled);
-        return replica_learn(uplink->replica, message->position);
+        uplink->announced = message->position;
+        pipeline_set_leader_progress(pipeline, uplink->announced.zxid, uplink->stalled);
+        return true;
     case MESSAGE_MOVED:
         pipeline_session_moved(pipeline, message->id, message->attachment);
         return true;
     case MESSAGE_STATUS:
         uplink->stalled = message->stalled;
-        pipeline_set_leader_progress(pipeline, uplink->last_zxid, uplink->stalled);
+        pipeline_set_leader_progress(pipeline, uplink->announced.zxid, uplink->stalled);
         pipeline_set_gateways(pipeline, g_steal_pointer(&message->gateways));
         return true;
     case MESSAGE_FAREWELL:
@@ -93,32 +88,28 @@ void uplink_receive(struct uplink *uplink)
         channel_receive(uplink->channel, handle, uplink, &uplink->error);
 }
 
-void uplink_follow_if_ready(struct uplink *uplink)
+bool uplink_take_news(struct uplink *uplink, struct log_position *announced)
 {
-    int64_t zxid = uplink->replica->applied.zxid;
-    if (uplink->state != UPLINK_CATCHING_UP || uplink->error || zxid < uplink->first_zxid ||
-        zxid > uplink->last_zxid)
-        return;
-    uplink->state = UPLINK_FOLLOWING;
-    pipeline_follow(pipeline_of(uplink), &uplink->link);
-    g_message("following the leader at %s from zxid %" G_GINT64_FORMAT, uplink->lease.address,
-              zxid);
+    bool has_news = uplink->has_news && uplink->announced.zxid >= 0;
+    uplink->has_news = false;
+    *announced = uplink->announced;
+    return has_news;
 }
 
-void uplink_flush(struct uplink *uplink)
+void uplink_flush(struct uplink *uplink, struct log_position applied)
 {
     if (!uplink->channel || uplink->error)
         return;
     int64_t now_ms = clock_steady_ms();
     if (now_ms >= uplink->progress_due_ms) {
         uplink->progress_due_ms = now_ms + HEARTBEAT_MS;
-        channel_send(uplink->channel, &(struct message){.type = MESSAGE_PROGRESS,
-                                                        .position = uplink->replica->applied});
+        channel_send(uplink->channel,
+                     &(struct message){.type = MESSAGE_PROGRESS, .position = applied});
     }
     if (!channel_flush(uplink->channel, &uplink->error))
         channel_receive(uplink->channel, handle, uplink, NULL); /* The leader's last words. */
     else
-        channel_check_silence(uplink->channel, uplink->lease.length_ms, &uplink->error);
+        channel_check_silence(uplink->channel, uplink->silence_ms_max, &uplink->error);
 }
 
 static bool dial(struct job *job, struct db *db G_GNUC_UNUSED, GError **error)
@@ -137,50 +128,40 @@ static void dialled(struct job *job, const GError *error)
 {
     g_autofree struct dial_job *dial = CONTAINER_OF(job, struct dial_job, job);
     struct uplink *uplink = dial->uplink;
-    uplink->dialler_busy = false;
-    if (uplink->state != UPLINK_DIALLING) {
+    if (uplink->dial != dial) {
         if (!error)
             close(dial->socket);
         return;
     }
+    uplink->dial = NULL;
     if (error) {
         uplink->error = g_error_copy(error);
         return;
     }
-    uplink->state = UPLINK_CATCHING_UP;
-    uplink->channel = channel_new(dial->socket, CHANNEL_OF_FOLLOWER, &uplink->key, uplink->epoll);
+    uplink->channel = channel_new(dial->socket, CHANNEL_OF_FOLLOWER, &dial->key, uplink->epoll);
     g_autoptr(GArray) self = gateways_new();
     gateways_add(self, uplink->self);
     channel_send(
         uplink->channel,
-        &(struct message){.type = MESSAGE_HELLO, .epoch = uplink->lease.epoch, .gateways = self});
+        &(struct message){.type = MESSAGE_HELLO, .epoch = dial->lease.epoch, .gateways = self});
 }
 
-void uplink_open(struct uplink *uplink, const struct survey *survey, const struct gateway *self)
+void uplink_open(struct uplink *uplink, const struct lease *lease, const struct digest *key)
 {
-    if (uplink->state != UPLINK_DOWN || uplink->dialler_busy)
-        return;
-    uplink->state = UPLINK_DIALLING;
-    uplink->lease = survey->lease;
-    uplink->key = survey->link_key;
-    uplink->self = self;
-    uplink->first_zxid = uplink->last_zxid = -1;
+    uplink->silence_ms_max = lease->length_ms;
+    uplink->announced.zxid = -1;
     uplink->progress_due_ms = 0;
     uplink->stalled = uplink->told_farewell = false;
-
-    struct dial_job *job = g_new(struct dial_job, 1);
-    *job = (struct dial_job){{.work = dial, .done = dialled}, uplink, survey->lease, -1};
-    uplink->dialler_busy = true;
-    worker_submit(uplink->dialler, &job->job);
+    uplink->dial = g_new(struct dial_job, 1);
+    *uplink->dial = (struct dial_job){{.work = dial, .done = dialled}, uplink, *lease, *key, -1};
+    worker_submit(uplink->dialler, &uplink->dial->job);
 }
 
 void uplink_close(struct uplink *uplink, const char *reason)
 {
-    if (uplink->state == UPLINK_DOWN)
-        return;
-    uplink->state = UPLINK_DOWN;
+    uplink->dial = NULL;
+    uplink->has_news = false;
     g_clear_pointer(&uplink->channel, channel_free);
-    pipeline_set_gateways(pipeline_of(uplink), gateways_new());
 
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, uplink->unanswered);
@@ -189,16 +170,18 @@ void uplink_close(struct uplink *uplink, const char *reason)
         bool attempted = !is_ping((int64_t)GPOINTER_TO_SIZE(id)) && !uplink->told_farewell;
         request_fail(request, attempted ? STATUS_OUTCOME_UNKNOWN : STATUS_UNAVAILABLE, NULL, "%s",
                      reason);
-        pipeline_answered(pipeline_of(uplink), request);
+        pipeline_answered(uplink->pipeline, request);
     }
     g_clear_error(&uplink->error);
 }
 
-void uplink_init(struct uplink *uplink, struct replica *replica, struct mailbox *mailbox, int epoll)
+void uplink_init(struct uplink *uplink, struct pipeline *pipeline, const struct gateway *self,
+                 struct mailbox *mailbox, int epoll)
 {
     link_error_quark(); /* Its first call takes no lock, so it must precede the dialler's. */
     *uplink = (struct uplink){.link = {send_request},
-                              .replica = replica,
+                              .pipeline = pipeline,
+                              .self = self,
                               .dialler = worker_start(mailbox, NULL),
                               .epoll = epoll,
                               .unanswered = g_hash_table_new(NULL, NULL)};

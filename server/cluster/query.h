@@ -1,0 +1,30 @@
+/* Puts the election's queries to PostgreSQL, as one job that is used again and again. */
+#pragma once
+
+#include "persistence/lease.h"
+#include "persistence/worker.h"
+#include "server/cluster/election.h"
+
+/* The worker's from query_submit() until its `job.done`. */
+struct query {
+    struct job job;
+    enum query_kind kind;
+    struct log_position known;
+
+    /* For a take, the submitter fills these. */
+    struct lease ours;
+    size_t trial_bytes; /* See writer_prepare(). */
+
+    /* The answer. */
+    bool granted;
+    struct findings findings; /* Of the last survey, which the other queries go by. */
+    struct db *commits;       /* Once taken: a connection for the submitter to take over. */
+    struct lease_stamp stamp;
+
+    /* The first survey creates the tree, if there is none. */
+    bool has_schema;
+    char *local_host; /* Owned. How this machine reaches PostgreSQL; NULL by a Unix socket. */
+};
+
+/* Submits the query that the election has asked for. */
+void query_submit(struct query *query, const struct election *election, struct worker *worker);
