@@ -2,23 +2,28 @@
 
 import argparse
 import random
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 from faults import mutants
+from faults.cluster import Setup
+from faults.nemesis import possible_faults
 from faults.trial import run_trial
 from support import BINARY
+from support.released import released_binary
 
 
-def catch_mutants(folder: Path, seed: int) -> bool:
-    mutants.build(folder)
-    caught = {mutant: mutants.catch(mutant, folder, seed) for mutant in mutants.MUTANTS}
+def catch_mutants(folder: Path, seed: int, pattern: str) -> bool:
+    chosen = [mutant for mutant in mutants.MUTANTS if re.search(pattern, mutant.name)]
+    mutants.build(chosen, folder)
+    caught = {mutant: mutants.catch(mutant, folder, seed) for mutant in chosen}
     print()
     for mutant, was_caught in caught.items():
         print(f"{mutant.name}: {'caught' if was_caught else 'NOT CAUGHT'} "
               f"breaking \"{mutant.breaks.value}\"")
-    return all(caught.values())
+    return bool(caught) and all(caught.values())
 
 
 def main() -> int:
@@ -26,16 +31,27 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 31))
     parser.add_argument("--seconds", type=float, default=60, help="run at least this long")
     parser.add_argument("--faults", type=int, default=0, help="and for at least this many faults")
-    parser.add_argument("--mutants", action="store_true",
-                        help="instead, build gateways that lack a safeguard, and catch each")
+    parser.add_argument("--only", default="", metavar="PATTERN",
+                        help="deal only the faults whose names match")
+    parser.add_argument("--no-standby", action="store_true", help="run a single PostgreSQL")
+    variants = parser.add_mutually_exclusive_group()
+    variants.add_argument("--pooler", action="store_true", help="put PgBouncer before each server")
+    variants.add_argument("--released", action="store_true",
+                          help="begin with the last release, and move gateways between the two")
+    variants.add_argument("--mutants", nargs="?", const=".", metavar="PATTERN",
+                          help="instead, build gateways that lack a safeguard, and catch each")
     options = parser.parse_args()
     if not options.mutants and not BINARY.is_file():
         parser.error(f"there is no {BINARY}: build it, or set PGKEEPER_BINARY")
+    setup = Setup(BINARY, not options.no_standby, options.pooler,
+                  released_binary() if options.released else None)
+    if not options.mutants and not possible_faults(setup, options.only):
+        parser.error(f"no fault of this set-up matches {options.only}")
     folder = Path(tempfile.mkdtemp(prefix="pgkeeper-faults-"))
     print(f"seed {options.seed}, logs in {folder}", flush=True)
     if options.mutants:
-        return 0 if catch_mutants(folder, options.seed) else 1
-    report = run_trial(folder, options.seed, options.seconds, options.faults)
+        return 0 if catch_mutants(folder, options.seed, options.mutants) else 1
+    report = run_trial(folder, options.seed, options.seconds, options.faults, setup, options.only)
     print(report)
     return 1 if report.violations else 0
 

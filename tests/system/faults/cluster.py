@@ -1,32 +1,58 @@
-"""Three gateways on one PostgreSQL, with a proxy on every link."""
+"""Three gateways and their PostgreSQL, with a proxy on every link."""
 
-from contextlib import ExitStack, suppress
+import shutil
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from faults.history import Change, Tree
 from faults.model import Commit, Log
+from support import BINARY
 from support.gateway import Gateway
+from support.pgbouncer import PgBouncer
 from support.ports import HOST
-from support.postgres import Database, Postgres
+from support.postgres import Database, Postgres, create_template
 from support.proxy import Proxy
+from support.replication import Pair
 from support.trees import dump_tree
 from support.waiting import eventually
+from support.wall_clock import WallClock
 
 GATEWAYS = 3
-SNAP_COUNT = 300
+# The checker needs the whole log, whatever the wall clock says.
+FLAGS = ["--snap-count", "300", "--retain-days", "365"]
 TRIGGERS = Path(__file__).with_name("triggers.sql")
+
+
+class Setup(NamedTuple):
+    binary: Path = BINARY
+    standby: bool = True
+    pooler: bool = False
+    released: Optional[Path] = None  # Gateways begin as this, and change between the two.
+
+    def features(self) -> set[str]:
+        """What faults may need. The release has none of the safeguards of "current"."""
+        program = self.binary.read_bytes()
+        sanitized = b"__asan_init" in program or b"__tsan_init" in program
+        return {name for name, present in [
+            ("standby", self.standby), ("pooler", self.pooler), ("released", self.released),
+            ("current", not self.released), ("clock", not self.released and not sanitized),
+        ] if present}
 
 
 class Member:
     """A gateway with the proxies of its links."""
 
-    def __init__(self, name: str, database: Database, folder: Path, binary: Path,
+    def __init__(self, name: str, database: Database, ports: list[int], setup: Setup, folder: Path,
                  cleanup: ExitStack) -> None:
         self.name = name
-        self.database_link = cleanup.enter_context(Proxy(database.postgres.port))
-        self.gateway = Gateway(folder / f"{name}.log", ["--snap-count", SNAP_COUNT], database,
-                               conninfo=database.conninfo(self.database_link.port), binary=binary)
+        self.database_links = [cleanup.enter_context(Proxy(port)) for port in ports]
+        self.clock = WallClock(folder / f"{name}.clock")
+        self.gateway = Gateway(
+            folder / f"{name}.log", FLAGS, database,
+            conninfo=database.conninfo(*(link.port for link in self.database_links)),
+            binary=setup.released or setup.binary,
+            clock=self.clock if "clock" in setup.features() else None)
         self.http_link = cleanup.enter_context(Proxy(self.gateway.port))
         self.zk_link = cleanup.enter_context(Proxy(self.gateway.zk_port))
         self.peer_link = cleanup.enter_context(Proxy(self.gateway.peer_port))
@@ -36,14 +62,43 @@ class Member:
 
 
 class Cluster:
-    def __init__(self, postgres: Postgres, folder: Path, binary: Path, cleanup: ExitStack) -> None:
-        self.postgres = postgres
-        self.database = postgres.new_database()
-        self.members = [Member(f"gateway{number}", self.database, folder, binary, cleanup)
+    def __init__(self, setup: Setup, folder: Path, cleanup: ExitStack) -> None:
+        self.setup = setup
+        self._pair: Optional[Pair] = None
+        self._servers = self._start_servers(folder, cleanup)
+        self.database: Database = (self._pair or self.primary).new_database()
+        self.poolers = [cleanup.enter_context(closing(PgBouncer(self.database, server.port)))
+                        for server in self._servers if setup.pooler]
+        ports = [pooler.port for pooler in self.poolers] or [each.port for each in self._servers]
+        self.members = [Member(f"gateway{number}", self.database, ports, setup, folder, cleanup)
                         for number in range(1, GATEWAYS + 1)]
         for member in self.members:
             member.gateway.start()
         self.database.sql(TRIGGERS.read_text())
+
+    @property
+    def pair(self) -> Pair:
+        assert self._pair, "this set-up has no standby"
+        return self._pair
+
+    @property
+    def primary(self) -> Postgres:
+        return self._pair.primary if self._pair else self._servers[0]
+
+    def _start_servers(self, folder: Path, cleanup: ExitStack) -> list[Postgres]:
+        template = create_template()
+        cleanup.callback(shutil.rmtree, template)
+        if self.setup.standby:
+            self._pair = Pair(template)
+        servers = list(self._pair.servers) if self._pair else [Postgres.from_template(template)]
+        for number, server in enumerate(servers, 1):
+            cleanup.callback(server.remove)
+            cleanup.callback(shutil.copy, server.log_file, folder / f"postgres{number}.log")
+        # They would be most of what each new standby copies.
+        for name in ("template0", "template1"):
+            servers[0].sql(f"ALTER DATABASE {name} IS_TEMPLATE false")
+            servers[0].sql(f"DROP DATABASE {name}")
+        return servers
 
     def leader(self) -> Member:
         """The last to have taken the lease."""

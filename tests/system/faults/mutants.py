@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from faults.checker import Promise
+from faults.cluster import Setup
 from faults.trial import run_trial
 from support import REPOSITORY
 
@@ -20,6 +21,7 @@ class Mutant(NamedTuple):
     file: str
     old: str
     new: str
+    faults: str = ""  # A pattern for those that bear on it.
 
     def mutate(self, source: str) -> str:
         assert source.count(self.old) == 1, f"{self.file} must hold this once: {self.old}"
@@ -47,14 +49,14 @@ MUTANTS = [
 ]
 
 
-def build(folder: Path) -> None:
+def build(mutants: list[Mutant], folder: Path) -> None:
     """Makes `folder`/NAME/pgkeeper for each mutant, from a copy of the source."""
     source, output = folder / "source", folder / "build"
     for name in SOURCES:
         shutil.copytree(REPOSITORY / name, source / name)
     shutil.copy(REPOSITORY / "CMakeLists.txt", source)
     _run("cmake", "-S", source, "-B", output, "-G", "Ninja", "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0")
-    for mutant in MUTANTS:
+    for mutant in mutants:
         file = source / mutant.file
         original = file.read_text()
         file.write_text(mutant.mutate(original))
@@ -67,11 +69,12 @@ def build(folder: Path) -> None:
 
 
 def catch(mutant: Mutant, folder: Path, first_seed: int) -> bool:
-    """Runs ordinary trials until one shows the promise broken. A mere crash does not count."""
+    """Runs trials until one shows the promise broken. A mere crash does not count."""
     for seed in range(first_seed, first_seed + TRIALS_MAX):
         logs = folder / mutant.name / str(seed)
         logs.mkdir()
-        report = run_trial(logs, seed, TRIAL_SECONDS, binary=folder / mutant.name / "pgkeeper")
+        report = run_trial(logs, seed, TRIAL_SECONDS, setup=Setup(folder / mutant.name / "pgkeeper"),
+                           only=mutant.faults)
         print(f"\n{mutant.name}, {report}", flush=True)
         if any(violation.promise is mutant.breaks for violation in report.violations):
             return True

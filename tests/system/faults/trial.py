@@ -1,6 +1,5 @@
 """One run of the harness, and its report."""
 
-import shutil
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
@@ -9,16 +8,14 @@ from pathlib import Path
 from typing import Any, Iterator, Optional
 
 from faults.checker import Promise, Violation, check
-from faults.cluster import Cluster
+from faults.cluster import Cluster, Setup
 from faults.history import History, Renewal, Write
 from faults.http_clients import HttpCaller, HttpLocker, HttpReader, Poller, Renewer, Streamer
 from faults.model import Log
-from faults.nemesis import Nemesis
+from faults.nemesis import Nemesis, possible_faults
 from faults.workload import INITIAL_NODES, Actor
 from faults.zk_clients import ZkCaller, ZkLocker, ZkWatcher
-from support import BINARY
 from support.client import Client, Reply
-from support.postgres import Postgres, create_template
 from support.waiting import PATIENCE_S, eventually, in_background
 
 STEADY_SESSION_MS = 2000
@@ -56,18 +53,16 @@ class Report:
 
 
 def run_trial(folder: Path, seed: int, seconds: float = 0, faults: int = 0,
-              binary: Path = BINARY) -> Report:
-    """Lasts for both `seconds` and `faults`. Leaves the logs and the schedule in `folder`."""
+              setup: Setup = Setup(), only: str = "") -> Report:
+    """Lasts for both `seconds` and `faults`, and deals those whose names match `only`.
+
+    Leaves the logs and the schedule in `folder`.
+    """
     with ExitStack() as cleanup:
-        template = create_template()
-        cleanup.callback(shutil.rmtree, template)
-        postgres = Postgres.from_template(template)
-        cleanup.callback(postgres.remove)
-        cleanup.callback(shutil.copy, postgres.log_file, folder / "postgres.log")
-        cluster = Cluster(postgres, folder, binary, cleanup)
+        cluster = Cluster(setup, folder, cleanup)
         history = History()
         journal = cleanup.enter_context((folder / "faults.log").open("w"))
-        nemesis = Nemesis(cluster, history, seed, journal)
+        nemesis = Nemesis(cluster, history, possible_faults(setup, only), seed, journal)
         violations = []
         start = time.monotonic()
         try:

@@ -137,6 +137,9 @@ class Gateway:
     def stop(self, how: int = SIGTERM) -> None:
         """SIGTERM, which must end in exit status 0."""
         self.signal(how)
+        self.wait_for_clean_exit()
+
+    def wait_for_clean_exit(self) -> None:
         status = self.wait_for_exit()
         assert status == 0, f"the gateway exited with {status}:\n{self.log[-4000:]}"
 
