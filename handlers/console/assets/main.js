@@ -1,46 +1,52 @@
-// Shows the section that the URL names, and keeps it up to date.
+// Shows what the URL names, and keeps it up to date.
 
+import { signedOut } from './api/credentials.js';
 import { byId, fill } from './lib/dom.js';
 import { currentPlace } from './lib/links.js';
-import { activitySection } from './pages/activity.js';
-import { gatewaysSection } from './pages/gateways.js';
-import { locksSection } from './pages/locks.js';
-import { nodesSection } from './pages/nodes.js';
-import { sessionsSection } from './pages/sessions.js';
-import { startIdentity } from './shell/identity.js';
+import { activityView } from './pages/activity.js';
+import { gatewaysView } from './pages/gateways.js';
+import { locksView } from './pages/locks.js';
+import { nodesView } from './pages/nodes.js';
+import { sessionView } from './pages/session.js';
+import { sessionsView } from './pages/sessions.js';
+import { startCurrency } from './shell/currency.js';
+import { askToSignIn, startIdentity } from './shell/identity.js';
 import { startShortcuts } from './shell/keyboard.js';
-import { follow, startLive } from './shell/live.js';
+import { follow, keepLive } from './shell/live.js';
 import { startTheme } from './shell/theme.js';
 
-const sections = {
-  nodes: nodesSection(),
-  sessions: sessionsSection(),
-  locks: locksSection(),
-  gateways: gatewaysSection(),
-  activity: activitySection(),
+/** @type {Record<string, (subject: string) => import('./shell/live.js').View>} */
+const SECTIONS = {
+  nodes: nodesView,
+  sessions: (subject) => (subject === '/' ? sessionsView() : sessionView(subject.slice(1))),
+  locks: locksView,
+  gateways: gatewaysView,
+  activity: activityView,
 };
 
 function route() {
-  const place = currentPlace();
-  const [name, section] = Object.entries(sections).find(([key]) => key === place.section) ?? [
-    'nodes',
-    sections.nodes,
-  ];
-
+  const { section, subject } = currentPlace();
+  const name = Object.hasOwn(SECTIONS, section) ? section : 'nodes';
   for (const link of byId('sections').querySelectorAll('a')) {
     const current = link.dataset.section === name;
     link.setAttribute('aria-current', current ? 'page' : 'false');
-    if (current) document.title = `${name === 'nodes' ? place.subject : link.text} · pgkeeper`;
+    if (current) document.title = `${name === 'nodes' ? subject : link.text} · pgkeeper`;
     if (current && name === 'nodes') link.hash = location.hash; // Leads back to the same node.
   }
-  if (!section.element.isConnected) fill(byId('page'), section.element);
-  section.open?.(place.subject);
-  follow(section);
+  const view = SECTIONS[name](subject);
+  if (!view.element.isConnected) fill(byId('page'), view.element);
+  follow(view);
 }
 
 startTheme();
 startShortcuts();
-startIdentity(route);
-addEventListener('hashchange', route);
-route();
-startLive();
+startIdentity();
+if (!signedOut) {
+  startCurrency();
+  addEventListener('hashchange', route);
+  route();
+  await keepLive();
+  removeEventListener('hashchange', route);
+}
+document.body.classList.add('signed-out');
+fill(byId('page'), askToSignIn());

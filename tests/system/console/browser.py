@@ -92,6 +92,7 @@ class Console:
         def clicked() -> bool:
             found = self.run(
                 f"""return {_VISIBLE}.find((e) => e.innerText.includes(arguments[1])
+                    && !e.disabled
                     && (document.querySelector('dialog') ?? document).contains(e))""",
                 selector, text)
             try:
@@ -100,6 +101,17 @@ class Console:
                 return False
 
         eventually(clicked, f"a {selector} that says {text!r}")
+
+    def double_click(self, selector: str) -> None:
+        """Slowly: the page has dealt with the first click when the second comes."""
+        self.see(selector)
+        point = self.run(f"""const box = {_VISIBLE}[0].getBoundingClientRect();
+            return {{x: box.x + box.width / 2, y: box.y + box.height / 2}}""", selector)
+        for count in (1, 2):
+            for step in ("mousePressed", "mouseReleased"):
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                    "type": step, "button": "left", "clickCount": count, **point})
+            self.see_none("dialog [aria-busy], dialog button:disabled")
 
     def click_node(self, name: str) -> None:
         """In the tree, by its whole name."""
@@ -121,8 +133,25 @@ class Console:
 
     def confirm(self, label: str) -> None:
         """Presses a dialog's button, which must succeed."""
-        self.click(label, "footer button")
+        self.click(label, "dialog button")
         self.see_none("dialog")
+
+    def sign_in(self, user: str, password: str) -> None:
+        """In the dialog that is open."""
+        self.fill("user", user)
+        self.fill("password", password)
+        self.click("Sign in", "footer button")
+        self.see("#identity", user)
+
+    def focused(self) -> str:
+        return str(self.run("return document.activeElement.innerText"))
+
+    def is_in_sight(self, selector: str) -> bool:
+        """Whether a user sees the middle of the first matching element without scrolling."""
+        self.see(selector)
+        return bool(self.run(f"""const e = {_VISIBLE}[0], box = e.getBoundingClientRect();
+            return e.contains(document.elementFromPoint(box.x + box.width / 2,
+                                                        box.y + box.height / 2))""", selector))
 
     def expect_failed_requests(self, *reasons: object) -> None:
         """The browser logs each request that fails. These statuses or net:: errors are meant to."""
@@ -131,6 +160,8 @@ class Console:
 
     def leave(self) -> None:
         """Fails on any error, warning or breach of the Content-Security-Policy that was logged."""
+        self.run("""document.querySelector('dialog')?.close();
+                    if (location.protocol !== 'about:') sessionStorage.clear()""")
         self.driver.get("about:blank")
         logged = [entry["message"] for entry in self.driver.get_log("browser")
                   if not self._is_expected(entry)]

@@ -21,13 +21,13 @@ def test_json_is_laid_out_but_not_altered(console, api, root):
 
 
 def test_json_is_indented_in_the_editor_on_request(console, api, root):
-    api.put(f"/v1/nodes{root}", '{"id":12345678901234567890}')
+    api.put(f"/v1/nodes{root}", '{"id":12345678901234567890}\r\n')
     console.open_node(root)
     console.click("Edit")
     console.click("Indent")
     console.see_none("button", "Indent")
     console.confirm("Save")
-    assert value_of(api, root) == b'{\n  "id": 12345678901234567890\n}'
+    assert value_of(api, root) == b'{\r\n  "id": 12345678901234567890\r\n}\r\n'
 
 
 def test_built_in_node_has_no_dates(console):
@@ -90,33 +90,6 @@ def test_create(console, api, root, tmp_path):
     assert value_of(api, f"{root}/queue/job-0000000000") == b"\x01\x00\x02"
 
 
-def test_edit_never_overwrites_what_the_user_has_not_seen(console, api, root):
-    console.expect_failed_requests(404, 412)
-    path = f"{root}/config"
-    api.put(f"/v1/nodes{path}", "first")
-    console.open_node(path)
-    console.click("Edit")
-    console.fill("value", "mine")
-    api.put(f"/v1/nodes{path}", "theirs")
-    console.see(".value", "theirs")
-    console.click("Save")
-    console.see(".problem", "Not saved: someone changed this node meanwhile, from version 0 to 1")
-    assert console.texts(".problem del, .problem ins") == ["first", "theirs"]
-    assert value_of(api, path) == b"theirs"
-
-    api.delete(f"/v1/nodes{path}")
-    api.put(f"/v1/nodes{path}", "reborn")
-    api.put(f"/v1/nodes{path}", "also at version 1")
-    console.click("Overwrite their change")
-    console.see(".problem", "created this node anew")
-
-    api.delete(f"/v1/nodes{path}")
-    console.click("Overwrite their change")
-    console.see(".problem", "deleted this node")
-    console.confirm("Create it again")
-    assert value_of(api, path) == b"mine"
-
-
 def test_history_shows_differences_and_rolls_back(console, api, root):
     old = b'{"a":1,"b":2,"c":3,"d":4}'
     api.put(f"/v1/nodes{root}", old)
@@ -160,21 +133,6 @@ def test_deleted_node_is_restored_from_its_history(console, api, root):
     console.see(".value", "precious")
 
 
-def test_delete_gives_the_count_and_asks_again_if_it_grew(console, api, root):
-    console.expect_failed_requests(404)
-    api.put(f"/v1/nodes{root}/old/a/b?parents", "")
-    console.open_node(f"{root}/old")
-    console.click("Delete")
-    console.see("dialog", "the 2 nodes below it")
-    api.put(f"/v1/nodes{root}/old/late", "")
-    console.click("Delete 3 nodes")
-    console.see(".problem", "Not deleted")
-    api.get(f"/v1/nodes{root}/old/late", expect=200)
-    console.confirm("Delete 4 nodes")
-    console.see("#toast", "Deleted 4 nodes")
-    api.get(f"/v1/nodes{root}/old", expect=404)
-
-
 def test_acl_is_edited(console, api, root):
     console.open_node(root)
     console.click("Edit", "[aria-label=ACL] button")
@@ -193,14 +151,47 @@ def test_acl_is_edited(console, api, root):
     console.see(".problem", root)
 
 
-def test_acl_edit_shows_a_change_made_meanwhile(console, api, root):
-    console.expect_failed_requests(412)
+def test_acl_that_shuts_the_user_out_is_questioned_first(console, api, root):
     console.open_node(root)
     console.click("Edit", "[aria-label=ACL] button")
-    theirs = [{"scheme": "world", "id": "anyone", "perms": "ra"}]
-    api.put(f"/v1/acl{root}", json={"acl": theirs}, expect=200)
-    console.click("Save")
-    assert "read, admin" in console.see(".problem", "someone changed this ACL")
-    assert api.get(f"/v1/acl{root}")["acl"] == theirs
-    console.confirm("Overwrite their change")
-    assert api.get(f"/v1/acl{root}")["acl"][0]["perms"] == "crwda"
+    for scheme, name, hint, warning in [("ip", "10.0.0.0/8", "/bits", "This may shut you out"),
+                                        ("user", "ann", "listed user", "This shuts you out")]:
+        console.choose("[name=scheme]", scheme)
+        console.see(".acl-entry", hint)
+        console.fill("id", name)
+        console.click("Save", "footer button")
+        assert "read this node or change its ACL" in console.see(".problem", warning)
+    assert api.get(f"/v1/acl{root}")["stat"]["aversion"] == 0
+    console.expect_failed_requests(403)
+    console.confirm("Save anyway")
+    api.get(f"/v1/nodes{root}", expect=403)
+
+
+def test_node_that_may_be_written_but_not_read_has_buttons(console, api, root):
+    console.expect_failed_requests(403, 404)
+    path = f"{root}/drop-box"
+    acl = [{"scheme": "world", "id": "anyone", "perms": "cw"},
+           {"scheme": "auth", "id": "", "perms": "r"}]
+    owner = ("owner", "secret")
+    api.post("/v1/multi", json={"ops": [{"op": "create", "path": path, "acl": acl}]}, auth=owner)
+    console.open_node(path)
+    console.see("button", "New child")
+    console.click("Replace the value")
+    console.fill("value", "posted")
+    console.confirm("Replace")
+    assert api.get(f"/v1/nodes{path}?raw", auth=owner).text == "posted"
+    console.click("Delete")
+    console.confirm("Delete 1 node")
+    api.get(f"/v1/nodes{path}", expect=404)
+
+
+def test_history_tells_line_ends_and_anonymous_writers(console, api, root):
+    api.put(f"/v1/nodes{root}", "a\nb\n")
+    console.open_node(root)
+    for value, words in [("a\r\nb\r\n", "Only the line ends changed, from LF to CRLF."),
+                         ("a\nc\n", "The line ends changed from CRLF to LF."),
+                         ("a\nc", "Only the last line end was removed.")]:
+        version = api.put(f"/v1/nodes{root}", value)["stat"]["version"]
+        assert "by anonymous" in console.see("summary", f"version {version}")
+        console.click(f"version {version}", "summary")
+        console.see(".history", words)

@@ -25,6 +25,7 @@ def test_session_is_reached_from_its_node_and_ended(console, api, root):
     session = api.get("/v1/sessions/current", session=tokens[1])["id"]
     console.open_node(f"{root}/worker")
     console.click(session)
+    console.see("h1", session)
     console.see("tbody tr", f"{root}/worker")
     assert len(console.texts("tbody tr")) == 1
 
@@ -37,13 +38,25 @@ def test_session_is_reached_from_its_node_and_ended(console, api, root):
     console.see("tbody tr", api.get("/v1/sessions/current", session=tokens[0])["id"])
 
 
+def test_session_id_is_understood_in_any_spelling(console, api):
+    session = api.get("/v1/sessions/current", session=api.open_session())["id"]
+    for spelling in [f"0x{session.lstrip('0')}", session.upper()]:
+        console.visit("sessions/nonsense")
+        console.see("main", "is not a session’s id")
+        console.visit(f"sessions/{spelling}")
+        console.see("button", "End")
+        assert console.texts("h1") == [f"Session {session}"]
+    console.visit(f"sessions/{0xfe00000000000001 - 2**64}")  # As ZooKeeper's clients print it.
+    console.see("main", "Session fe00000000000001 is not")
+
+
 def test_many_sessions_are_paged(console, api):
     for _ in range(101):
         api.open_session()
     ids = [session["id"] for session in api.get("/v1/sessions")["sessions"]]
     console.visit("sessions")
     console.click("Next")
-    console.see("tbody", ids[-1])
+    console.see("tbody", ids[100])
     console.see_none("tbody", ids[0])
     console.click("Previous")
     console.see("tbody", ids[0])
@@ -62,6 +75,53 @@ def test_lock_shows_its_holder_and_queue(console, api, root):
     assert waiter.result().status == 200
     console.see("tr", "holder\thost-b")
     console.see(".lock", "0 waiting")
+
+
+def test_long_queue_is_shown_on_request_and_keeps_the_focus(console, api, root):
+    session = api.open_session()
+    place = {"op": "create", "path": f"{root}/x-lock-", "sequential": True, "ephemeral": True}
+    api.post("/v1/multi", json={"ops": [place] * 13}, session=session, expect=200)
+    console.visit("locks")
+    console.click("Show more")
+    console.see("tr", "waiter 12")
+    console.run("[...document.querySelectorAll('.lock a')].at(-1).focus()")
+    api.delete(f"/v1/nodes{root}/x-lock-0000000000", expect=200)
+    console.see(".lock", "11 waiting")
+    assert console.focused() == "x-lock-0000000012"
+    api.delete("/v1/sessions/current", session=session)
+
+
+def test_last_page_of_locks_that_empties_gives_way_to_the_one_before(console, api):
+    session = api.open_session()
+    for number in range(21):
+        api.post(f"/v1/locks/zz/{number:02}", session=session, expect=200)
+    console.visit("locks")
+    console.click("Next")
+    console.see(".lock", "/zz/20")
+    for shown in console.texts(".lock h2"):
+        api.delete(f"/v1/locks{shown}", session=session, expect=200)
+    console.see(".lock", "/zz/00")
+    assert console.texts(".pager button") == []
+    api.delete("/v1/sessions/current", session=session)
+
+
+def test_feed_tells_who_changed_what_below_a_path(console, api, root):
+    ops = [{"op": "create", "path": f"{root}/app/{n}", "parents": True} for n in range(20)]
+    api.post("/v1/multi", json={"ops": ops}, auth=("deploy", "secret"), expect=200)
+    api.put(f"/v1/nodes{root}/other", "")
+    console.visit("activity")
+    assert "anonymous" in console.see("tr", f"{root}/other")
+    assert "deploy" in console.see("tr", "and 16 more")
+    console.click("Older")
+    console.see_none("tr", f"{root}/other")
+
+    console.press("/")
+    console.press(f"{root}/app/7")
+    console.see("tr", f"{root}/app/7")
+    zxid = api.delete(f"/v1/nodes{root}/app/7", auth=("ann", "secret")).zxid
+    assert f"ann\n\t{zxid}" in console.see("tr", "deleted")
+    assert len(console.texts("tbody tr")) == 2
+    assert console.driver.current_url.endswith(f"#/activity{root}/app/7")
 
 
 def test_follower_lists_the_gateways_and_passes_edits_on(open_console, start_gateway):
@@ -113,9 +173,12 @@ def test_theme_follows_the_system_until_it_is_chosen(console):
 def test_narrow_window_does_not_scroll_sideways(console, api, root):
     path = f"{root}/{'long' * 60}"
     api.put(f"/v1/nodes{path}", "x" * 5000)
+    api.post(f"/v1/locks{path}", "y" * 100, session=api.open_session(), expect=200)
     console.resize(360, 700)
-    for place, last in [(f"nodes{path}", ".diff"), ("gateways", "td"), ("activity", ".tiles dd")]:
+    for place, last in [(f"nodes{path}", ".diff"), ("gateways", "td"), ("activity", "td"),
+                        ("sessions", "td button"), ("locks", "td")]:
         console.visit(place)
         console.see(last)
-        assert console.run("""return [...document.querySelectorAll('html, .detail, .frame')]
-                              .every((e) => e.scrollWidth <= e.clientWidth)"""), place
+        assert console.run("""return [...document.querySelectorAll('html, .detail, .frame, .card, td')]
+                              .every((e) => e.scrollWidth <= e.clientWidth
+                                            && e.getBoundingClientRect().right <= 360)"""), place

@@ -1,5 +1,6 @@
 """The tree: live, quick at any size, and usable by keyboard."""
 
+import re
 import threading
 from urllib.parse import quote
 
@@ -86,6 +87,45 @@ def test_parent_of_100000_children_is_read_and_deleted_in_parts(console, gateway
     console.confirm("Delete 100,001 nodes in parts")
     console.wait_for_node("/")
     api.get(f"/v1/nodes{root}", expect=404)
+
+
+def test_name_far_down_a_parent_is_shown_among_its_neighbours(console, api, root):
+    console.expect_failed_requests(404)
+    create_all(api, [f"{root}/n{number:04}" for number in range(5000)])
+    console.open_node(f"{root}/n4000")
+    for name in ["n3995", "n4000", "n4005"]:
+        eventually(lambda: console.is_in_sight(f".name[title$={name}]"), name)
+    console.click("Show earlier", ".row")
+    console.see(".row", "n3880")
+    assert len([row for row in console.texts(".row") if re.fullmatch(r"n3\d+", row)]) == 120
+
+    console.open_node(f"{root}/past-the-last")
+    eventually(lambda: console.is_in_sight(".name[title$=n4999]"), "the last name")
+    ops = [{"op": "delete", "path": f"{root}/n{number}"} for number in range(4900, 5000)]
+    api.post("/v1/multi", json={"ops": ops}, expect=200)
+    console.see(".row", "n4899")
+
+
+def test_go_to_takes_links_and_blanks(console, api, root):
+    create_all(api, [f"{root}/a b", f"{root}/plain", f"{root}/blank "])
+    console.expect_failed_requests(404)
+    console.open_node("/")
+    for typed, name in [(f"https://other.example:7181/ui#/nodes{root}/a%20b ", "a b"),
+                        (f" {root}/plain  ", "plain"), (f"{root}/blank ", "blank "),
+                        (f"{console.url}/v1/nodes{root}/plain?raw", "plain")]:
+        console.press("/")
+        console.press(typed, Keys.ENTER)
+        console.wait_for_node(f"{root}/{name}")
+
+
+def test_every_level_is_indented(console, api, root):
+    path = root + "/d" * 30
+    api.put(f"/v1/nodes{path}?parents", "")
+    console.open_node(path)
+    eventually(lambda: console.is_in_sight(f"{SELECTED} .name"), "the deepest name")
+    edges = console.run("""return [...document.querySelectorAll('.name[title$="/d"]')]
+                           .map((name) => name.getBoundingClientRect().left)""")
+    assert len(edges) == 30 and edges == sorted(set(edges))
 
 
 def test_busy_tree_stays_usable_and_ends_up_right(console, api, root):

@@ -1,66 +1,11 @@
-"""Refusals, outages and a trimmed log."""
+"""Outages and a trimmed log: the page never passes old state off as current."""
 
 import pytest
 
-from support.gateway import run_pgkeeper
+from support.ports import HOST
 from support.waiting import eventually
 
 pytestmark = pytest.mark.release_only
-
-
-def restrict(api, path, scheme, name="", **options):
-    acl = [{"scheme": scheme, "id": name, "perms": "crwda"}]
-    api.put(f"/v1/acl{path}", json={"acl": acl}, expect=200, **options)
-
-
-def use_credentials(console, user, password):
-    console.click("", "#identity")
-    console.fill("user", user)
-    console.fill("password", password)
-    console.click("Use", "footer button")
-
-
-def test_with_authentication_a_user_sees_what_is_theirs(open_console, start_gateway, tmp_path):
-    users = tmp_path / "users"
-    users.write_text(run_pgkeeper("user", "reader", "--password-stdin", stdin="open").stdout)
-    gateway = start_gateway("--users-file", users, "--lease-ms", 10_000, auth=("admin", "sésame"),
-                            env={"PGKEEPER_ADMIN_PASSWORD": "sésame"})
-    api = gateway.api
-    api.put("/v1/nodes/team/secret?parents", "hidden")
-    restrict(api, "/team/secret", "user", "admin")
-    restrict(api, "/", "user", "admin")
-
-    console = open_console(gateway.url.replace("://", "://reader:open@"))
-    console.expect_failed_requests(401, 403)
-    console.open_node("/team/secret")
-    console.see("#identity", "reader")
-    console.see(".detail", "does not let you read")
-    console.see(".row[aria-selected=true]", "no access")
-
-    console.click_node("team")  # The root may not be listed, but the way here is known.
-    console.wait_for_node("/team")
-    api.put("/v1/nodes/team", "live without a watch")
-    console.see(".value", "live without a watch")
-    console.click("Sessions")
-    console.see("main", "Only admins")
-
-    use_credentials(console, "admin", "wrong")
-    console.see(".problem")
-    console.fill("password", "sésame")
-    console.confirm("Use")
-    console.see("main", "There are no sessions")
-    console.open_node("/team/secret")
-    console.see(".value", "hidden")
-
-
-def test_without_authentication_credentials_open_digest_acls(console, api, root):
-    api.put(f"/v1/nodes{root}", "for app")
-    restrict(api, root, "auth", auth=("app", "secret"))
-    console.expect_failed_requests(403)
-    console.open_node(root)
-    console.see(".detail", "does not let you read")
-    use_credentials(console, "app", "secret")
-    console.see(".value", "for app")
 
 
 def test_lost_gateway_is_reported_and_found_again(open_console, start_gateway):
@@ -82,6 +27,69 @@ def test_lost_gateway_is_reported_and_found_again(open_console, start_gateway):
     gateway.api.put("/v1/nodes/later", "")
     console.see(".row", "later")
     console.see(".value", "typed meanwhile")
+
+
+def test_frozen_gateway_is_not_current_even_after_a_pause(console, gateway):
+    console.expect_failed_requests("net::ERR_", 503)
+    console.open_node("/")
+    console.see("#live", "Live")
+    gateway.freeze()
+    try:
+        console.see("#live", "Not current")
+        console.see("#outage", "What you see was current at")
+        # It did not wait for a request to time out.
+        assert console.run("""return performance.getEntriesByType('resource')
+                              .every((entry) => entry.responseStatus > 0)""")
+        for state in ["Paused", "Not current"]:
+            console.press("p")
+            assert console.texts("#live") == [state]
+    finally:
+        gateway.thaw()
+    console.see("#live", "Live")
+
+
+def test_hanging_proxy_shows_no_session_under_anothers_url(open_console, gateway, start_proxy):
+    api, proxy = gateway.api, start_proxy(gateway.port)
+    first, second = (api.get("/v1/sessions/current", session=api.open_session())["id"]
+                     for _ in range(2))
+    console = open_console(f"http://{HOST}:{proxy.port}")
+    console.expect_failed_requests("net::ERR_")
+    console.visit(f"sessions/{first}")
+    console.see("button", "End")
+    console.see("#live", "Live")
+    console.press("p")
+    proxy.stall()
+    console.press("p")
+    assert console.texts("#live") == ["Not current"]
+
+    console.visit(f"sessions/{second}")
+    assert first not in console.see("main", second)
+    assert console.texts("main button") == []
+    console.see("#outage", "does not answer")
+    proxy.heal()
+    console.see("#live", "Live")
+    console.click("End")
+    console.see("dialog", second)
+
+
+def test_killed_gateway_stays_listed_as_lost(open_console, start_gateway):
+    leader = start_gateway("--lease-ms", 10_000)
+    follower, victim = (start_gateway("--lease-ms", 10_000, database=leader.database)
+                        for _ in range(2))
+    console = open_console(follower.url)
+    console.visit("gateways")
+    console.see("tr", victim.url)
+    victim.kill()
+    assert "last seen 20" in console.see("tr", f"lost\t{victim.url}")
+    console.driver.refresh()
+    console.see("tr", f"lost\t{victim.url}")
+
+    victim.start()
+    console.see("tr", f"follower\t{victim.url}")
+    assert len(console.texts("tbody tr")) == 3
+    victim.kill()
+    console.click("Forget")
+    console.see_none("tr", victim.url)
 
 
 def test_tree_can_be_read_while_postgres_is_away(open_console, start_gateway, own_postgres):

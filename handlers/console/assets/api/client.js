@@ -1,9 +1,11 @@
 // Sends requests to the gateway that served the page.
 
-import { textToBytes } from '../lib/values.js';
+import { authorization } from './credentials.js';
 
 /** Longer than a write may wait for its commit, so that the gateway's own answer comes first. */
-const TIMEOUT_MS = 15_000;
+const TIMEOUT_MS = 20_000;
+/** The fields that hold a zxid, which can be too large for a JavaScript number. */
+const ZXID_FIELD = /zxid$|^fence$|^next$/;
 
 /** A refusal by the gateway, or its silence. */
 export class ApiError extends Error {
@@ -40,20 +42,24 @@ export function allowing(reply, ...codes) {
   });
 }
 
+/**
+ * Like `allowing`, where it does not matter which refusal it was.
+ * @template T
+ * @param {Promise<T>} reply
+ * @param {string[]} codes
+ */
+export async function orNull(reply, ...codes) {
+  const result = await allowing(reply, ...codes);
+  return result instanceof ApiError ? null : result;
+}
+
 /** @param {unknown} error */
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-let authorization = '';
-
-/** @param {string} userAndPassword Sent in place of the browser's own credentials, unless empty. */
-export function setCredentials(userAndPassword) {
-  const latin1 = String.fromCharCode(...textToBytes(userAndPassword));
-  authorization = userAndPassword && `Basic ${btoa(latin1)}`;
-}
-
-/** @typedef {Record<string, string | number | boolean | undefined>} Query */
+/** @typedef {Record<string, string | number | bigint | boolean | undefined>} Query */
+/** @typedef {{body?: BodyInit, timeoutMs?: number, credentials?: string}} Options */
 
 /**
  * @param {string} route
@@ -62,41 +68,62 @@ export function setCredentials(userAndPassword) {
 function urlOf(route, query) {
   // Not relative to the page: fetch refuses a URL that inherits user:password@ from it.
   const url = new URL(route, location.origin);
-  for (const [name, value] of Object.entries(query))
-    if (value !== undefined && value !== false) url.searchParams.set(name, String(value));
+  url.search = Object.entries(query)
+    .filter(([, value]) => value !== undefined && value !== false)
+    .map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`)
+    .join('&');
   return url;
+}
+
+/**
+ * @param {string} key
+ * @param {unknown} value
+ * @param {{source: string}} [context]
+ */
+function exactZxids(key, value, context) {
+  const isZxid = typeof value === 'number' && ZXID_FIELD.test(key);
+  return isZxid ? BigInt(context?.source ?? value) : value;
 }
 
 /**
  * @param {string} method
  * @param {string} route Such as /v1/stats, already encoded.
  * @param {Query} query
- * @param {BodyInit} [body]
- * @returns {Promise<any>} The reply's JSON.
+ * @param {Options} options
+ * @returns {Promise<any>} The reply's JSON, with its X-Zxid as `asOf`.
  */
-export async function request(method, route, query = {}, body) {
+export async function request(method, route, query = {}, options = {}) {
+  const { body, timeoutMs = TIMEOUT_MS, credentials = authorization() } = options;
   const response = await fetch(urlOf(route, query), {
     method,
     body,
     cache: 'no-store',
-    headers: authorization ? { authorization } : {},
-    credentials: authorization ? 'omit' : 'same-origin',
+    headers: credentials ? { authorization: credentials } : {},
+    credentials: credentials ? 'omit' : 'same-origin',
     // TypeScript 4.8 does not know this function yet.
-    signal: /** @type {any} */ (AbortSignal).timeout(TIMEOUT_MS),
+    signal: /** @type {any} */ (AbortSignal).timeout(timeoutMs),
   }).catch(() => null);
-  const reply = await response?.json().catch(() => null);
-  if (response?.ok && reply) return reply;
+  const reply = await response
+    ?.text()
+    .then((text) => JSON.parse(text, exactZxids))
+    .catch(() => null);
+  if (response?.ok && reply) return { ...reply, asOf: BigInt(response.headers.get('X-Zxid') ?? 0) };
   if (reply?.code) throw new ApiError(reply.code, reply.detail ?? reply.title);
   const proxySays = response && !response.ok ? ` (HTTP ${response.status})` : '';
   throw new ApiError('unreachable', `The gateway does not answer${proxySays}`);
 }
 
+let stale = false;
+
+/** @param {boolean} wanted Reads then settle for the gateway's memory. Say so on the page. */
+export function readFromMemory(wanted) {
+  stale = wanted;
+}
+
 /**
- * A GET that settles for the gateway's own memory while PostgreSQL or the leader is away.
  * @param {string} route
  * @param {Query} query
  */
-export async function read(route, query = {}) {
-  const reply = await allowing(request('GET', route, query), 'unavailable');
-  return reply instanceof ApiError ? request('GET', route, { ...query, stale: true }) : reply;
+export function read(route, query = {}) {
+  return request('GET', route, { ...query, stale });
 }

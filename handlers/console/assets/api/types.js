@@ -2,9 +2,9 @@
 
 /**
  * @typedef {object} Stat
- * @property {number} czxid
- * @property {number} mzxid
- * @property {number} pzxid
+ * @property {bigint} czxid
+ * @property {bigint} mzxid
+ * @property {bigint} pzxid
  * @property {number} ctime
  * @property {number} mtime
  * @property {number} version
@@ -20,19 +20,29 @@
 /** @typedef {TreeNode & {children: string[], stats: (Stat | null)[], next?: string}} Listing */
 /** @typedef {{scheme: string, id: string, perms: string}} AclEntry */
 /** @typedef {{acl: AclEntry[], stat: Stat}} Acl */
+/** @typedef {{count: number, asOf: bigint}} Census The number of a node's descendants. */
+
+/**
+ * @typedef {object} Traits What a node is, apart from its value.
+ * @property {AclEntry[]} [acl]
+ * @property {boolean} [container]
+ * @property {number} [ttl_ms]
+ * @property {string | null} [ephemeral_owner]
+ */
 
 /**
  * @typedef {object} EventFacts
  * @property {'created' | 'changed' | 'deleted' | 'acl'} type A deletion has no value or version.
- * @property {number} zxid
+ * @property {string} path
+ * @property {bigint} zxid
  * @property {number} time
  * @property {number} version
  * @property {string | null} user
  * @property {string | null} session
  */
 
-/** @typedef {EventFacts & Value} HistoryEvent */
-/** @typedef {{events: HistoryEvent[], oldest_zxid: number, next?: number}} History */
+/** @typedef {EventFacts & Value & Traits} HistoryEvent */
+/** @typedef {{events: HistoryEvent[], oldest_zxid: bigint, next?: bigint}} History */
 
 /**
  * @typedef {object} Session
@@ -42,7 +52,7 @@
  * @property {string[]} ephemerals The first of them.
  */
 
-/** @typedef {Value & {node: string, fence: number, session: string | null}} Contender */
+/** @typedef {Value & {node: string, fence: bigint, session: string | null}} Contender */
 /** @typedef {{holder: Contender | null, waiting: number, queue: Contender[]}} Lock */
 
 /**
@@ -51,7 +61,7 @@
  * @property {'leader' | 'follower'} role
  * @property {string} url
  * @property {string | null} zk_address
- * @property {number} zxid
+ * @property {bigint} zxid
  * @property {number} lag
  * @property {boolean} self
  */
@@ -64,7 +74,7 @@
  * @property {string} version
  * @property {number} started
  * @property {boolean} ready
- * @property {number} zxid
+ * @property {bigint} zxid
  * @property {number} nodes
  * @property {number} data_bytes
  * @property {number} sessions

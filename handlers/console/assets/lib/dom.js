@@ -58,7 +58,25 @@ export function fill(parent, ...children) {
 }
 
 /**
- * Like `fill`, but keeps what is there if it looks the same, and with it the focus and selection.
+ * If `change` takes the focused element away, the focus stays at its place in the page.
+ * @param {Element} parent
+ * @param {() => void} change
+ * @param {(lost: Element) => Element | undefined} [heir] Without one, `parent` gets the focus.
+ */
+function keepingFocus(parent, change, heir) {
+  const focused = document.activeElement;
+  const inside = parent.contains(focused);
+  change();
+  if (!focused || !inside || focused === document.activeElement) return;
+  const next = /** @type {HTMLElement} */ (
+    focused.isConnected ? focused : heir?.(focused) ?? parent
+  );
+  if (next.tabIndex < 0) next.tabIndex = -1;
+  next.focus({ preventScroll: true });
+}
+
+/**
+ * Like `fill`, but keeps what is there if it looks the same, and with it the selection.
  * Listeners are not compared.
  * @param {Element} parent
  * @param {Child[]} children
@@ -66,7 +84,29 @@ export function fill(parent, ...children) {
 export function update(parent, ...children) {
   const wanted = /** @type {Element} */ (parent.cloneNode());
   fill(wanted, ...children);
-  if (!wanted.isEqualNode(parent)) parent.replaceChildren(...wanted.childNodes);
+  if (wanted.isEqualNode(parent)) return;
+  keepingFocus(
+    parent,
+    () => parent.replaceChildren(...wanted.childNodes),
+    (lost) => [...parent.querySelectorAll(lost.tagName)].find((twin) => twin.isEqualNode(lost)),
+  );
+}
+
+/**
+ * Like `fill`, but moves only those children that are out of place.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const kept = new Set(children);
+  keepingFocus(parent, () => {
+    for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+    let next = parent.firstElementChild;
+    for (const child of children) {
+      if (child === next) next = next.nextElementSibling;
+      else parent.insertBefore(child, next);
+    }
+  });
 }
 
 /** @type {WeakMap<Element, string>} */
@@ -89,12 +129,5 @@ export function reconcile(parent, items, keyOf, create) {
     keys.set(child, key);
     return child;
   });
-  const kept = new Set(wanted);
-  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
-
-  let next = parent.firstElementChild;
-  for (const child of wanted) {
-    if (child === next) next = next.nextElementSibling;
-    else parent.insertBefore(child, next);
-  }
+  arrange(parent, wanted);
 }

@@ -1,4 +1,4 @@
-// The console's URLs: #/SECTION, or #/SECTION/SUBJECT for one node or session.
+// The console's URLs: #/SECTION, or #/SECTION/SUBJECT for a path or a session.
 
 import { encodePath, tidyPath } from './paths.js';
 
@@ -10,6 +10,21 @@ export function nodeLink(path) {
 /** @param {string} id */
 export function sessionLink(id) {
   return `#/sessions/${id}`;
+}
+
+/** @param {string} path */
+export function activityLink(path) {
+  return `#/activity${encodePath(path)}`;
+}
+
+/**
+ * @param {string} text
+ * @returns {string | null} The place in this console that a pasted URL, of any gateway, stands for.
+ */
+export function pastedLink(text) {
+  const inConsole = /^(?:[^/\s]*(?:\/\/[^/]*)?\/ui\/?(?:\?[^#]*)?)?(#\/.*)$/.exec(text);
+  const inApi = /^https?:\/\/[^/]*\/v1(\/nodes[^?#]*)/i.exec(text);
+  return inConsole?.[1] ?? (inApi && `#${inApi[1]}`);
 }
 
 /** @param {string} text */

@@ -34,6 +34,11 @@ export function bytesOf({ data, encoding }) {
   return new Uint8Array(latin1.length).map((_, index) => latin1.charCodeAt(index));
 }
 
+/** @param {Uint8Array} bytes */
+export function bytesToBase64(bytes) {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
+}
+
 /**
  * @param {Uint8Array} bytes
  * @param {(row: number[], offset: number) => string} formatRow
@@ -87,6 +92,6 @@ export function readable(value) {
  * @param {Value} a
  * @param {Value} b
  */
-export function sameValue(a, b) {
+export function equalValues(a, b) {
   return a.data === b.data && a.encoding === b.encoding;
 }

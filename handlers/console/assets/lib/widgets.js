@@ -49,6 +49,13 @@ export function note(...words) {
   return h('p', { class: 'note' }, ...words);
 }
 
+/** @param {Record<string, Child>} values By label. One that is not known is left out. */
+export function facts(values) {
+  const known = Object.entries(values).filter(([, value]) => value);
+  const rows = known.flatMap(([label, value]) => [h('dt', {}, label), h('dd', {}, value)]);
+  return h('dl', { class: 'facts' }, ...rows);
+}
+
 /**
  * @param {string} label
  * @param {HTMLElement} control

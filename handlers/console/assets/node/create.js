@@ -1,6 +1,6 @@
 // The dialog that creates a node.
 
-import { createNode } from '../api/nodes.js';
+import { createNode } from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { nodeLink } from '../lib/links.js';
 import { joinPath } from '../lib/paths.js';

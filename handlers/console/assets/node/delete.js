@@ -1,117 +1,175 @@
 // The dialog that deletes a node with all that is below it.
 
-import { allowing, ApiError, messageOf } from '../api/client.js';
-import { countDescendants, deleteNode, deleteSubtrees, listChildren } from '../api/nodes.js';
+import { allowing, ApiError, orNull } from '../api/client.js';
+import { countDescendants, getNode, listChildren } from '../api/nodes.js';
+import { ANY_NODE, deleteNodes, sameValue, unlessChanged } from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
 import { nodeLink } from '../lib/links.js';
 import { joinPath, parentOf } from '../lib/paths.js';
-import { Conflict, openDialog } from '../shell/dialog.js';
+import { openDialog, prepareDialog, Question } from '../shell/dialog.js';
 import { toast } from '../shell/toast.js';
+import { differences } from './differences.js';
+
+/** @typedef {import('../api/types.js').Census} Census */
+/** @typedef {import('../api/types.js').TreeNode} TreeNode */
+/** @typedef {import('../api/writes.js').Guard} Guard */
 
 const PART_CHILDREN = 2000;
 
 /**
  * Splits the work until each part fits a transaction. What others delete meanwhile is passed over.
  * @param {string[]} paths
+ * @param {Guard} guard
  * @returns {AsyncGenerator<number>} How many nodes each transaction deleted.
  */
-async function* deleteInParts(paths) {
+async function* deleteInParts(paths, guard) {
   if (paths.length === 0) return;
-  const reply = await allowing(deleteSubtrees(paths), 'too_large', 'no_node');
+  const whole = deleteNodes(paths, { recursive: true, ...guard });
+  const reply = await allowing(whole, 'too_large', 'no_node');
   if (!(reply instanceof ApiError)) {
     yield reply;
   } else if (paths.length > 1) {
     const half = Math.floor(paths.length / 2);
-    yield* deleteInParts(paths.slice(0, half));
-    yield* deleteInParts(paths.slice(half));
+    yield* deleteInParts(paths.slice(0, half), guard);
+    yield* deleteInParts(paths.slice(half), guard);
   } else if (reply.code === 'too_large') {
-    yield* deleteChildrenFirst(paths[0]);
+    yield* deleteChildrenFirst(paths[0], guard);
   }
 }
 
 /**
  * @param {string} path
+ * @param {Guard} guard
  * @returns {AsyncGenerator<number>}
  */
-async function* deleteChildrenFirst(path) {
+async function* deleteChildrenFirst(path, guard) {
   /** @type {string | undefined} */
   let after;
   do {
-    const { children, next } = await listChildren(path, PART_CHILDREN, after);
-    yield* deleteInParts(children.map((name) => joinPath(path, name)));
+    const { children, next } = await listChildren(path, { limit: PART_CHILDREN, after });
+    const paths = children.map((name) => joinPath(path, name));
+    yield* deleteInParts(paths, guard);
     after = next;
   } while (after !== undefined);
-  yield* deleteInParts([path]);
+  yield* deleteInParts([path], guard);
 }
 
-/** @param {number} below */
-function actionFor(below) {
-  return `Delete ${plural(below + 1, 'node')}`;
+/** @param {Census} census */
+function labelFor({ count }) {
+  return `Delete ${plural(count + 1, 'node')}`;
 }
 
 /**
  * @param {string} path
- * @param {number} below
+ * @param {number} deleted
  */
-function confirmDelete(path, below) {
-  const extent = h('p');
-  const describe = () => {
-    extent.textContent = below
-      ? `This deletes the node and the ${plural(below, 'node')} below it.`
-      : 'This deletes the node. It has no children.';
-  };
-  let [warned, tooLarge] = [false, false];
+function finish(path, deleted) {
+  toast(`Deleted ${plural(deleted, 'node')}`);
+  location.hash = nodeLink(parentOf(path));
+}
 
-  /** @param {number} deleted */
-  function finish(deleted) {
-    toast(`Deleted ${plural(deleted, 'node')}`);
-    location.hash = nodeLink(parentOf(path));
+/**
+ * @param {TreeNode} seen
+ * @param {TreeNode} found
+ */
+function whatHappened({ stat: before }, { stat: now }) {
+  if (before.czxid !== now.czxid) return 'someone created this node anew';
+  return before.mzxid === now.mzxid ? 'nodes were added below it' : 'someone changed its value';
+}
+
+class Deletion {
+  /** Tells the extent at first, and the progress later. */
+  status = h('p');
+
+  /** @param {string} path */
+  constructor(path) {
+    this.path = path;
   }
 
-  async function submitInParts() {
-    let deleted = 0;
-    for await (const count of deleteChildrenFirst(path)) {
-      deleted += count;
-      if (!extent.isConnected) return toast(`Stopped after deleting ${plural(deleted, 'node')}`);
-      extent.textContent = `Deleted ${plural(deleted, 'node')} so far. Cancel stops here.`;
-    }
-    finish(deleted);
+  /**
+   * @param {TreeNode} seen
+   * @param {Census} census
+   */
+  async asCounted(seen, census) {
+    if ((await countDescendants(this.path).catch(() => census)).count > census.count)
+      throw await this.#askAgain(seen);
+    await this.#whole(seen, census, { recursive: census.count > 0, ...sameValue(seen.stat) });
   }
 
-  async function submitWhole() {
-    // One warning is enough: a subtree that keeps growing could otherwise never be deleted.
-    const now = warned ? below : await countDescendants(path);
-    if (now > below) {
-      [below, warned] = [now, true];
-      describe();
-      throw new Conflict('Not deleted: nodes were added meanwhile.', actionFor(below));
-    }
-    const reply = await allowing(deleteNode(path, below > 0), 'too_large');
-    if (!(reply instanceof ApiError)) return finish(reply);
-    tooLarge = true;
-    throw new Conflict(
+  /**
+   * @param {TreeNode} seen
+   * @param {Census} census
+   * @param {Guard & {recursive: boolean}} options
+   * @returns {Promise<void>}
+   */
+  async #whole(seen, census, options) {
+    const reply = await allowing(unlessChanged(deleteNodes([this.path], options)), 'too_large');
+    if (reply === null) throw await this.#askAgain(seen);
+    if (!(reply instanceof ApiError)) return finish(this.path, reply);
+    throw new Question(
       'Not deleted: this is too much for one transaction. It can go in parts, ' +
         'and other clients then see it partly deleted.',
-      `${actionFor(below)} in parts`,
+      [{ label: `${labelFor(census)} in parts`, action: () => this.#inParts(ANY_NODE) }],
     );
   }
 
-  describe();
-  openDialog({
-    title: `Delete ${path}?`,
-    body: [extent],
-    action: actionFor(below),
-    submit: () => (tooLarge ? submitInParts() : submitWhole()),
-    dangerous: true,
+  /** @param {Guard} guard */
+  async #inParts(guard) {
+    let deleted = 0;
+    for await (const count of deleteChildrenFirst(this.path, guard)) {
+      deleted += count;
+      if (!this.status.isConnected)
+        return toast(`Stopped after deleting ${plural(deleted, 'node')}`);
+      this.status.textContent = `Deleted ${plural(deleted, 'node')} so far. Cancel stops here.`;
+    }
+    finish(this.path, deleted);
+  }
+
+  /**
+   * @param {TreeNode} seen
+   * @returns {Promise<Error>}
+   */
+  async #askAgain(seen) {
+    const found = await orNull(getNode(this.path), 'no_node');
+    if (!found) return new Error('Someone has deleted this node already.');
+    const census = await countDescendants(this.path);
+    const anyway = { recursive: true, ...ANY_NODE };
+    return new Question(
+      `Not deleted: ${whatHappened(seen, found)} meanwhile.`,
+      [
+        { label: labelFor(census), action: () => this.asCounted(found, census) },
+        { label: 'Delete later changes too', action: () => this.#whole(found, census, anyway) },
+      ],
+      seen.stat.mzxid !== found.stat.mzxid && differences(seen, found),
+    );
+  }
+}
+
+/** @param {TreeNode} node */
+export function openDelete(node) {
+  prepareDialog(async () => {
+    const [deletion, census] = [new Deletion(node.path), await countDescendants(node.path)];
+    deletion.status.textContent = census.count
+      ? `This deletes the node and the ${plural(census.count, 'node')} below it.`
+      : 'This deletes the node. It has no children.';
+    return {
+      title: `Delete ${node.path}?`,
+      body: [deletion.status],
+      action: labelFor(census),
+      submit: () => deletion.asCounted(node, census),
+      dangerous: true,
+    };
   });
 }
 
-/** @param {string} path */
-export async function openDelete(path) {
-  try {
-    confirmDelete(path, await countDescendants(path));
-  } catch (error) {
-    toast(messageOf(error));
-  }
+/** @param {string} path Of a node that the user may not read. */
+export function openBlindDelete(path) {
+  openDialog({
+    title: `Delete ${path}?`,
+    body: [h('p', {}, 'You may not read this node. It is deleted only if it has no children.')],
+    action: 'Delete 1 node',
+    submit: async () => finish(path, await deleteNodes([path], { recursive: false, ...ANY_NODE })),
+    dangerous: true,
+  });
 }

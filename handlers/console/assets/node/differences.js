@@ -3,7 +3,7 @@
 import { diffLines } from '../lib/diff.js';
 import { h } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
-import { bytesOf, hexDump, readable, sameValue } from '../lib/values.js';
+import { bytesOf, equalValues, hexDump, readable } from '../lib/values.js';
 import { note } from '../lib/widgets.js';
 
 /** @typedef {import('../api/types.js').Value} Value */
@@ -17,6 +17,18 @@ const LINE_PIECE = /[^\n]{500}(?=[^\n])/gu;
 
 /** @type {Value} */
 const EMPTY = { data: '', encoding: 'utf8' };
+
+/** @param {Value} value */
+function lineEndsOf({ data }) {
+  const kinds = new Set(data.match(/\r\n?|\n/g));
+  const [only = ''] = kinds;
+  return kinds.size > 1 ? 'mixed' : only.replace('\r', 'CR').replace('\n', 'LF');
+}
+
+/** @param {Value} value */
+function withPlainLineEnds(value) {
+  return { ...value, data: value.data.replace(/\r\n?/g, '\n') };
+}
 
 /**
  * Both in one form, and in one that does not hide their difference.
@@ -62,15 +74,11 @@ function gapElement(lines) {
 }
 
 /**
- * @param {Value | null} before Null if there was no node.
+ * @param {Value} before
  * @param {Value} after
  */
-export function differences(before, after) {
-  if (sameValue(before ?? EMPTY, after))
-    return note(before ? 'The value is the same.' : 'The value is empty.');
-  const [old, now] = comparable([before ?? EMPTY, after]).map((text) =>
-    text.replace(LINE_PIECE, '$&\n'),
-  );
+function changedLines(before, after) {
+  const [old, now] = comparable([before, after]).map((text) => text.replace(LINE_PIECE, '$&\n'));
   const lines = diffLines(old, now);
   /** @type {import('../lib/dom.js').Child[]} */
   const rows = [];
@@ -79,6 +87,26 @@ export function differences(before, after) {
     rows.push(gapElement(lines.slice(done, index)), lineElement(lines[index]));
     done = index + 1;
   }
-  const binary = [before, after].some((value) => value?.encoding === 'base64');
+  const binary = [before, after].some((value) => value.encoding === 'base64');
   return h('div', { class: binary ? 'diff hex' : 'diff' }, ...rows, gapElement(lines.slice(done)));
+}
+
+/**
+ * @param {Value | null} before Null if there was no node.
+ * @param {Value} after
+ */
+export function differences(before, after) {
+  if (equalValues(before ?? EMPTY, after))
+    return note(before ? 'The value is the same.' : 'The value is empty.');
+  if (!before || [before, after].some(({ encoding }) => encoding === 'base64'))
+    return changedLines(before ?? EMPTY, after);
+
+  // Line ends cannot be seen, and would mark every line as changed. So they are told in words.
+  const [old, now] = [before, after].map(withPlainLineEnds);
+  const [from, to] = [before, after].map(lineEndsOf);
+  if (equalValues(old, now)) return note(`Only the line ends changed, from ${from} to ${to}.`);
+  if (`${old.data}\n` === now.data) return note('Only a line end was added, at the very end.');
+  if (old.data === `${now.data}\n`) return note('Only the last line end was removed.');
+  const also = from && to && from !== to && note(`The line ends changed from ${from} to ${to}.`);
+  return h('div', {}, also, changedLines(old, now));
 }

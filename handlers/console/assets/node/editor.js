@@ -14,6 +14,12 @@ function jsonHint(text) {
   return broken ? 'This is not valid JSON. It is saved as typed.' : '';
 }
 
+/** @param {string} text What stands around the JSON, such as a BOM or a last newline, is kept. */
+function indented(text) {
+  const json = text.trim();
+  return text.replace(json, () => indentJson(json) ?? json);
+}
+
 /**
  * @param {Uint8Array} initial
  * @param {boolean} autofocus
@@ -61,12 +67,11 @@ export function valueEditor(initial, autofocus) {
   }
 
   function offerIndenting() {
-    const indented = form === 'text' && indentJson(area.value);
-    indenter.hidden = !indented || indented === area.value;
+    indenter.hidden = form !== 'text' || indented(area.value) === area.value;
   }
 
   function indent() {
-    area.value = indentJson(area.value) ?? area.value;
+    area.value = indented(area.value);
     area.setSelectionRange(0, 0);
     area.focus();
     offerIndenting();

@@ -4,10 +4,11 @@ import { ApiError, hasCode, messageOf } from '../api/client.js';
 import { getHistory } from '../api/nodes.js';
 import { h, reconcile, update } from '../lib/dom.js';
 import { formatTime } from '../lib/format.js';
-import { badge, button, card, note, sessionAnchor } from '../lib/widgets.js';
+import { button, card, note, sessionAnchor } from '../lib/widgets.js';
 import { refreshSoon } from '../shell/live.js';
 import { differences } from './differences.js';
 import { openRollback } from './edit.js';
+import { author, eventBadge } from './events.js';
 
 /** @typedef {import('../api/types.js').HistoryEvent} HistoryEvent */
 /** @typedef {import('../api/types.js').TreeNode} TreeNode */
@@ -16,13 +17,6 @@ import { openRollback } from './edit.js';
 const PAGE_EVENTS = 10;
 /** A request searches only so much of the log, and may find nothing there. */
 const PAGE_REQUESTS = 4;
-
-const TONES = /** @type {const} */ ({
-  created: 'good',
-  changed: 'accent',
-  deleted: 'bad',
-  acl: 'warn',
-});
 
 /**
  * @param {string} path
@@ -33,12 +27,12 @@ async function readHistory(path, node, pages) {
   // One more than is shown, to tell what the last one changed.
   const wanted = pages * PAGE_EVENTS + 1;
   // Unless its ACL has changed, the stat says where in the log the newest event is.
-  let next = node?.stat.aversion === 0 && node.stat.mzxid > 0 ? node.stat.mzxid + 1 : undefined;
-  let oldestZxid = 0;
+  let next = node?.stat.aversion === 0 && node.stat.mzxid > 0 ? node.stat.mzxid + 1n : undefined;
+  let oldestZxid = 0n;
   /** @type {HistoryEvent[]} */
   let events = [];
   for (let requests = 0; requests < pages * PAGE_REQUESTS; requests++) {
-    const page = await getHistory(path, wanted - events.length, next);
+    const page = await getHistory(path, { limit: wanted - events.length, before: next });
     [events, next, oldestZxid] = [events.concat(page.events), page.next, page.oldest_zxid];
     const wholeLife = pages === 1 && events.at(-1)?.type === 'created';
     if (next === undefined || events.length >= wanted || wholeLife) break;
@@ -71,13 +65,13 @@ function whatChanged({ event, earlier }) {
  * @param {() => void} rollBack
  */
 function entryElement(entry, rollBack) {
-  const { type, version, user, session, time, zxid } = entry.event;
+  const { version, session, time, zxid } = entry.event;
   const summary = h(
     'summary',
     {},
-    badge(type === 'acl' ? 'ACL' : type, TONES[type]),
+    eventBadge(entry.event),
     hasValue(entry.event) && h('strong', {}, `version ${version}`),
-    h('span', { class: 'grow who' }, user && `by ${user}`),
+    h('span', { class: 'grow who' }, 'by ', author(entry.event)),
     h('time', { class: 'muted' }, formatTime(time)),
   );
   const footer = () =>
@@ -101,8 +95,11 @@ function entryElement(entry, rollBack) {
   return details;
 }
 
-/** @param {string} path */
-export function historyCard(path) {
+/**
+ * @param {string} path
+ * @param {() => import('../api/types.js').Traits} traits
+ */
+export function historyCard(path, traits) {
   /** @type {TreeNode | null} */
   let node = null;
   let [pages, wantedState, shownState, reading] = [1, '', '', false];
@@ -117,7 +114,7 @@ export function historyCard(path) {
       list,
       entries,
       ({ event, earlier }) => `${event.zxid} ${event.type} ${event.version} ${earlier?.zxid}`,
-      (entry) => entryElement(entry, () => openRollback(path, node, entry.event)),
+      (entry) => entryElement(entry, () => openRollback(node, entry.event, traits)),
     );
     const newest = entries.findIndex(({ event }) => hasValue(event));
     if (first) list.children[newest]?.setAttribute('open', '');

@@ -1,18 +1,18 @@
 // One node: its heading and actions, and the cards with its value, stat, ACL and history.
 
-import { allowing, ApiError } from '../api/client.js';
+import { allowing, ApiError, hasCode } from '../api/client.js';
 import { getNode } from '../api/nodes.js';
-import { fill, h, update } from '../lib/dom.js';
-import { formatDuration } from '../lib/format.js';
+import { h, update } from '../lib/dom.js';
 import { latest } from '../lib/latest.js';
 import { nameOf, parentOf, stepsTo } from '../lib/paths.js';
-import { badge, button, note, pathAnchor } from '../lib/widgets.js';
+import { button, note, pathAnchor } from '../lib/widgets.js';
 import { aclCard } from './acl.js';
 import { openCreate } from './create.js';
-import { openDelete } from './delete.js';
-import { openEdit } from './edit.js';
+import { openBlindDelete, openDelete } from './delete.js';
+import { openBlindEdit, openEdit } from './edit.js';
 import { historyCard } from './history.js';
 import { statCard } from './stat.js';
+import { kindBadge, traitsOf } from './traits.js';
 import { valueCard } from './value.js';
 
 /** @typedef {import('../api/types.js').TreeNode} TreeNode */
@@ -24,13 +24,6 @@ function breadcrumbs(path) {
     step === path ? h('bdi', {}, nameOf(step)) : pathAnchor(step, nameOf(step)),
   ]);
   return h('h1', { class: 'crumbs' }, pathAnchor('/'), ...steps);
-}
-
-/** @param {TreeNode} node */
-function kindBadge(node) {
-  if (node.stat.ephemeral_owner) return badge('ephemeral', 'warn');
-  if (node.ttl_ms) return badge(`TTL ${formatDuration(node.ttl_ms)}`, 'warn');
-  return node.container && badge('container', 'accent');
 }
 
 /**
@@ -48,7 +41,11 @@ function absence(path, refusal) {
 export function nodePanel(path) {
   /** @type {TreeNode | null} */
   let node = null;
-  const [value, stat, acl, history] = [valueCard(), statCard(), aclCard(path), historyCard(path)];
+  /** @type {TreeNode | undefined} Outlasts the node. */
+  let lastSeen;
+  const traits = () => (lastSeen ? traitsOf(lastSeen, acl.lastSeen()) : {});
+  const [value, stat, acl] = [valueCard(), statCard(), aclCard(path)];
+  const history = historyCard(path, traits);
   const [kind, actions] = [h('span'), h('div', { class: 'actions' })];
   const missing = h('div', { class: 'card', hidden: true });
   const element = h(
@@ -63,30 +60,28 @@ export function nodePanel(path) {
     ),
   );
 
-  /** @param {TreeNode} found */
-  function showNode(found) {
-    update(kind, kindBadge(found));
-    update(
-      actions,
-      !found.stat.ephemeral_owner && button('New child', () => openCreate(path), { key: 'n' }),
-      button('Edit', () => node && openEdit(node), { key: 'e' }),
-      path !== '/' && button('Delete', () => openDelete(path), { key: 'd', style: 'danger' }),
-    );
-    value.show(found);
-    stat.show(found.stat);
+  /** Also for a node that the user may not read, but may well be allowed to change. */
+  function buttons() {
+    const edit = () => (node ? openEdit(node, traits) : openBlindEdit(path));
+    const remove = () => (node ? openDelete(node) : openBlindDelete(path));
+    return [
+      !node?.stat.ephemeral_owner && button('New child', () => openCreate(path), { key: 'n' }),
+      button(node ? 'Edit' : 'Replace the value', edit, { key: 'e' }),
+      path !== '/' && button('Delete', remove, { key: 'd', style: 'danger' }),
+    ];
   }
 
   /** @param {TreeNode | ApiError} reply */
   function show(reply) {
     node = reply instanceof ApiError ? null : reply;
+    lastSeen = node ?? lastSeen;
     missing.hidden = Boolean(node);
     for (const card of [value, stat]) card.element.hidden = !node;
-    if (reply instanceof ApiError) {
-      for (const part of [kind, actions]) fill(part);
-      update(missing, absence(path, reply));
-    } else {
-      showNode(reply);
-    }
+    update(kind, node && kindBadge(traits()));
+    update(actions, ...(node || hasCode(reply, 'no_auth') ? buttons() : []));
+    if (reply instanceof ApiError) return update(missing, absence(path, reply));
+    value.show(reply);
+    stat.show(reply.stat);
   }
 
   const refresh = latest(

@@ -1,8 +1,9 @@
-// What this gateway holds, and plots of what it has been doing.
+// What this gateway holds, the latest changes, and plots of what it has been doing.
 
 import { h, update } from '../lib/dom.js';
 import { formatCount, formatSize, formatTime } from '../lib/format.js';
 import { samples } from '../shell/samples.js';
+import { feedCard } from './feed.js';
 import { frame } from './frame.js';
 import { plot } from './plot.js';
 
@@ -15,6 +16,8 @@ const GAP_MS = 10_000;
 
 /** @type {Counter} */
 const seconds = ({ atMs }) => atMs / 1000;
+/** @type {Counter} Since the oldest sample, because a zxid can be too large for a number. */
+const transactions = ({ stats }) => Number(stats.zxid - samples[0].stats.zxid);
 
 /** @type {{title: string, unit: string, amount: Counter, per: Counter}[]} */
 const RATIOS = [
@@ -24,7 +27,7 @@ const RATIOS = [
     amount: ({ stats }) => stats.totals.requests,
     per: seconds,
   },
-  { title: 'Writes', unit: 'per second', amount: ({ stats }) => stats.zxid, per: seconds },
+  { title: 'Writes', unit: 'per second', amount: transactions, per: seconds },
   {
     title: 'Latency',
     unit: 'ms on average',
@@ -68,8 +71,12 @@ function tiles(stats) {
   );
 }
 
-/** @returns {import('../shell/live.js').Section} */
-export function activitySection() {
+/**
+ * @param {string} path Filters the changes.
+ * @returns {import('../shell/live.js').View}
+ */
+export function activityView(path) {
+  const feed = feedCard(path);
   const figures = h('dl', { class: 'tiles' });
   const plots = RATIOS.map(({ title, unit }) => plot(title, unit));
   const about = h('p', { class: 'muted' });
@@ -84,13 +91,15 @@ export function activitySection() {
       `pgkeeper ${stats.version}, ${stats.role}, at zxid ${stats.zxid}, ` +
         `running since ${formatTime(stats.started)}.`,
     );
+    await feed.refresh(stats.zxid);
   }
 
   return {
     element: frame(
       'Activity',
-      'This gateway’s last two minutes, the console’s own requests included.',
+      'The latest changes, and this gateway’s last two minutes, the console’s own requests included.',
       figures,
+      feed.element,
       h('div', { class: 'plots' }, ...plots.map(({ element }) => element)),
       about,
     ),

@@ -1,14 +1,14 @@
-// What the sections other than Nodes have in common: a heading, tables and paging.
+// What the sections other than Nodes have in common: a heading, tables and filters.
 
-import { h, update } from '../lib/dom.js';
-import { button } from '../lib/widgets.js';
-import { refreshNow } from '../shell/live.js';
+import { h, reconcile, update } from '../lib/dom.js';
+import { textInput } from '../lib/widgets.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
+/** @typedef {[key: string, ...cells: Child[]]} Row */
 
 /**
  * @param {string} title
- * @param {string} explanation
+ * @param {Child} explanation
  * @param {Child[]} body
  */
 export function frame(title, explanation, ...body) {
@@ -24,45 +24,38 @@ export function frame(title, explanation, ...body) {
   );
 }
 
+/** @param {string[]} headings On a narrow screen each row is a list, with these as its labels. */
+export function table(headings) {
+  const body = h('tbody');
+  const head = h('tr', {}, ...headings.map((heading) => h('th', { scope: 'col' }, heading)));
+  const element = h('table', { hidden: true }, h('thead', {}, head), body);
+  const emptyRow = () => h('tr', {}, ...headings.map((label) => h('td', { 'data-label': label })));
+  return {
+    element,
+    /**
+     * Touches only the cells that differ, so a listener may rely on no more than its row's key.
+     * @param {Row[]} rows
+     */
+    show(rows) {
+      element.hidden = rows.length === 0;
+      reconcile(body, rows, ([key]) => key, emptyRow);
+      for (const [index, [, ...cells]] of rows.entries())
+        cells.forEach((cell, column) => update(body.children[index].children[column], cell));
+    },
+  };
+}
+
 /**
- * @param {string[]} headings
- * @param {HTMLTableSectionElement} body
+ * @param {string} label
+ * @param {(text: string) => void} onChange
  */
-export function table(headings, body) {
-  const cells = headings.map((heading) => h('th', { scope: 'col' }, heading));
-  return h('div', { class: 'table' }, h('table', {}, h('thead', {}, h('tr', {}, ...cells)), body));
-}
-
-/** @param {Child[]} cells */
-export function tableRow(...cells) {
-  return h('tr', {}, ...cells.map((cell) => h('td', {}, cell)));
-}
-
-/** Previous and Next for a listing that the API pages forwards. */
-export class Pager {
-  element = h('div', { class: 'actions pager' });
-  /** @type {string[]} */
-  #starts = [];
-  /** @type {string | undefined} */
-  #next;
-
-  get after() {
-    return this.#starts.at(-1);
-  }
-
-  /** @param {string | undefined} next From the page on show. */
-  show(next) {
-    this.#next = next;
-    update(
-      this.element,
-      this.after && button('Previous', () => this.#turnTo(this.#starts.slice(0, -1))),
-      next && button('Next', () => this.#next && this.#turnTo([...this.#starts, this.#next])),
-    );
-  }
-
-  /** @param {string[]} starts */
-  #turnTo(starts) {
-    [this.#starts, this.#next] = [starts, undefined];
-    refreshNow();
-  }
+export function filterBox(label, onChange) {
+  const input = textInput({
+    type: 'search',
+    placeholder: label,
+    'aria-label': label,
+    'aria-keyshortcuts': '/',
+  });
+  input.addEventListener('input', () => onChange(input.value.trim()));
+  return input;
 }

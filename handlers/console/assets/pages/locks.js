@@ -1,19 +1,21 @@
 // The locks and elections, each with its holder and queue.
 
-import { allowing, ApiError, read } from '../api/client.js';
+import { orNull, read } from '../api/client.js';
 import { getLock } from '../api/nodes.js';
-import { h, reconcile, update } from '../lib/dom.js';
+import { arrange, h, update } from '../lib/dom.js';
 import { formatCount } from '../lib/format.js';
-import { latest } from '../lib/latest.js';
 import { nameOf } from '../lib/paths.js';
-import { badge, note, pathAnchor, sessionAnchor } from '../lib/widgets.js';
-import { frame, Pager, table, tableRow } from './frame.js';
+import { badge, button, note, pathAnchor, sessionAnchor } from '../lib/widgets.js';
+import { refreshNow } from '../shell/live.js';
+import { frame, table } from './frame.js';
+import { Pager } from './pager.js';
 
 /** @typedef {import('../api/types.js').Contender} Contender */
-/** @typedef {import('../api/types.js').Lock & {path: string}} NamedLock */
+/** @typedef {import('../api/types.js').Lock} Lock */
 
 const PAGE = 20;
-const QUEUE_SHOWN = 10;
+const QUEUE_AT_FIRST = 10;
+const QUEUE_STEP = 100;
 const VALUE_CHARACTERS_MAX = 80;
 
 /** @param {Contender} contender */
@@ -26,76 +28,92 @@ function shortValue({ data, encoding }) {
 /**
  * @param {Contender} contender
  * @param {Node | string} place
+ * @returns {import('./frame.js').Row}
  */
 function contenderRow(contender, place) {
   const { node, session, fence } = contender;
-  return tableRow(
+  return [
+    node,
     place,
     shortValue(contender),
     session && sessionAnchor(session),
     String(fence),
     pathAnchor(node, nameOf(node)),
-  );
+  ];
 }
 
-/** @param {NamedLock} lock */
-function lockCard({ path, holder, waiting, queue }) {
-  const rest = waiting - queue.length;
-  const rows = h(
-    'tbody',
-    {},
-    holder && contenderRow(holder, badge('holder', 'good')),
-    ...queue.map((waiter, index) => contenderRow(waiter, `waiter ${index + 1}`)),
-  );
-  return h(
+/** @param {string} path */
+function lockCard(path) {
+  let limit = QUEUE_AT_FIRST;
+  const [figures, ending] = [h('span', { class: 'actions' }), h('div')];
+  const places = table(['Place', 'Value', 'Session', 'Fence', 'Node']);
+  const element = h(
     'section',
     { class: 'card lock', 'aria-label': path },
-    h(
-      'header',
-      {},
-      h('h2', { class: 'grow' }, pathAnchor(path)),
-      badge(`${formatCount(waiting)} waiting`, waiting ? 'warn' : 'plain'),
-    ),
-    table(['Place', 'Value', 'Session', 'Fence', 'Node'], rows),
-    rest > 0 && note(`and ${formatCount(rest)} more`),
+    h('header', {}, h('h2', { class: 'grow' }, pathAnchor(path)), figures),
+    places.element,
+    ending,
   );
+
+  function showMore() {
+    limit += QUEUE_STEP;
+    refreshNow();
+  }
+
+  /** @param {Lock} lock */
+  function show({ holder, waiting, queue }) {
+    places.show([
+      ...(holder ? [contenderRow(holder, badge('holder', 'good'))] : []),
+      ...queue.map((waiter, index) => contenderRow(waiter, `waiter ${index + 1}`)),
+    ]);
+    update(figures, badge(`${formatCount(waiting)} waiting`, waiting ? 'warn' : 'plain'));
+    const rest = waiting - queue.length;
+    update(ending, rest > 0 && note(`and ${formatCount(rest)} more `, button('Show more', showMore)));
+  }
+  return { path, element, show, read: () => orNull(getLock(path, limit), 'no_node', 'no_auth') };
 }
 
-/** @param {string | undefined} after */
-async function readLocks(after) {
-  /** @type {{locks: string[], next?: string}} */
-  const page = await read('/v1/locks', { limit: PAGE, after });
-  const locks = await Promise.all(
-    page.locks.map(async (path) => {
-      const lock = await allowing(getLock(path, QUEUE_SHOWN), 'no_node', 'no_auth');
-      return lock instanceof ApiError ? [] : [{ ...lock, path }];
-    }),
-  );
-  return { locks: locks.flat(), next: page.next };
-}
+/** @returns {import('../shell/live.js').View} */
+export function locksView() {
+  /** @type {ReturnType<typeof lockCard>[]} */
+  let cards = [];
+  /** @type {Pager<string>} */
+  const pager = new Pager();
+  const [stack, remark] = [h('div', { class: 'stack' }), h('div', { class: 'card' })];
 
-/** @returns {import('../shell/live.js').Section} */
-export function locksSection() {
-  const [cards, remark, pager] = [
-    h('div', { class: 'stack' }),
-    h('div', { class: 'card' }),
-    new Pager(),
-  ];
+  /** @param {string | undefined} after */
+  async function readPage(after) {
+    /** @type {{locks: string[], next?: string}} */
+    const { locks, next } = await read('/v1/locks', { limit: PAGE, after });
+    const items = await Promise.all(
+      locks.map(async (path) => {
+        const card = cards.find((known) => known.path === path) ?? lockCard(path);
+        const lock = await card.read();
+        return lock?.holder ? [{ card, lock }] : [];
+      }),
+    );
+    return { items: items.flat(), next };
+  }
+
+  /** @param {Awaited<ReturnType<typeof readPage>>} page */
+  function show({ items }) {
+    cards = items.map(({ card }) => card);
+    for (const { card, lock } of items) card.show(lock);
+    arrange(
+      stack,
+      cards.map(({ element }) => element),
+    );
+    update(remark, items.length === 0 && note('No lock is held.'));
+  }
+
   return {
     element: frame(
       'Locks',
       'Locks and elections are granted in order of arrival. Each grant has a higher fence.',
-      cards,
+      stack,
       remark,
       pager.element,
     ),
-    refresh: latest(
-      () => readLocks(pager.after),
-      ({ locks, next }) => {
-        reconcile(cards, locks, (lock) => JSON.stringify(lock), lockCard);
-        update(remark, locks.length === 0 && note('No lock is held here.'));
-        pager.show(next);
-      },
-    ),
+    refresh: () => pager.load(readPage, show),
   };
 }

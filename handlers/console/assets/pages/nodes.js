@@ -5,24 +5,19 @@ import { nodePanel } from '../node/panel.js';
 import { gotoBox } from '../tree/goto.js';
 import { TreeView } from '../tree/view.js';
 
-/** @returns {import('../shell/live.js').Section} */
-export function nodesSection() {
-  const tree = new TreeView();
-  const detail = h('div', { class: 'detail' });
-  let panel = nodePanel('/');
+// The tree outlasts the views, and with it what is unfolded.
+const tree = new TreeView();
+const detail = h('div', { class: 'detail' });
+const aside = h('aside', {}, gotoBox(tree.element), tree.element);
+const element = h('div', { class: 'split' }, aside, detail);
 
-  return {
-    element: h(
-      'div',
-      { class: 'split' },
-      h('aside', {}, gotoBox(tree.element), tree.element),
-      detail,
-    ),
-    open(path) {
-      tree.select(path);
-      panel = nodePanel(path);
-      fill(detail, panel.element);
-    },
-    refresh: () => Promise.all([panel.refresh(), tree.refresh()]),
-  };
+/**
+ * @param {string} path
+ * @returns {import('../shell/live.js').View}
+ */
+export function nodesView(path) {
+  const panel = nodePanel(path);
+  tree.select(path);
+  fill(detail, panel.element);
+  return { element, refresh: () => Promise.all([panel.refresh(), tree.refresh()]) };
 }

@@ -6,7 +6,7 @@ import { openDialog } from './dialog.js';
 /** @type {[keys: string[], meaning: string][]} */
 const SHORTCUTS = [
   [['1', '2', '3', '4', '5'], 'Open a section'],
-  [['/'], 'Go to a path'],
+  [['/'], 'Go to a path, or search'],
   [['↑', '↓', 'Home', 'End'], 'Move through the tree'],
   [['→', '←'], 'Unfold and fold'],
   [['Enter'], 'Open the node'],

@@ -5,15 +5,15 @@
 // much as is on the screen. It also leaves no cursor to lose in a restart or to a trimmed log, and
 // takes one of the browser's six connections, for less than a second at a time.
 
-import { allowing, hasCode, messageOf, read, request } from '../api/client.js';
-import { byId, update } from '../lib/dom.js';
+import { allowing, ApiError, hasCode, readFromMemory, request } from '../api/client.js';
+import { awaited, confirm, doubt, isPaused } from './currency.js';
 import { whoAmI } from './identity.js';
+import { recordGateways } from './roster.js';
 import { recordSample } from './samples.js';
 
 /**
- * @typedef {object} Section
+ * @typedef {object} View What is shown for one URL. Another URL gets another view.
  * @property {HTMLElement} element
- * @property {(subject: string) => void} [open] Turns to what the URL names.
  * @property {() => Promise<unknown>} refresh
  * @property {boolean} [timed] It changes even when the tree does not.
  */
@@ -22,13 +22,14 @@ const REST_MS = 300;
 const WAIT_MS = 700;
 /** A slow refresh is followed by a rest this many times as long, up to the limit. */
 const REST_FACTOR = 2;
-const REST_MS_MAX = 3000;
+const REST_MS_MAX = 2000;
+/** Short, so that a connection that hangs for good is soon given up for a new one. */
+const PROBE_TIMEOUT_MS = 5000;
 
-/** @type {Section} */
-let section;
-/** The tree and zxid that the section shows, or "" if it has to be read again in any case. */
+/** @type {View | undefined} */
+let view;
+/** The tree and zxid that the view shows, or "" if it has to be read again in any case. */
 let shownState = '';
-let paused = false;
 let mayWatch = true;
 
 /** @param {number} ms */
@@ -37,94 +38,84 @@ function sleep(ms) {
 }
 
 /**
- * @param {'Live' | 'Paused' | 'Read-only' | 'Offline'} state
- * @param {string} explanation
+ * @param {string} route
+ * @param {import('../api/client.js').Query} query
  */
-function showState(state, explanation = '') {
-  byId('live').textContent = byId('live').dataset.state = paused ? 'Paused' : state;
-  update(byId('outage'), explanation);
+function probe(route, query = {}) {
+  return request('GET', route, query, { timeoutMs: PROBE_TIMEOUT_MS });
 }
 
 /** @param {unknown} error */
-function showFailure(error) {
+function fail(error) {
   refreshSoon();
-  // Each further try would make the browser ask for the password again.
-  paused ||= hasCode(error, 'unauthenticated');
-  const next = paused ? 'Updates are paused.' : 'Trying again…';
-  showState('Offline', `${messageOf(error)}. What you see may be out of date. ${next}`);
+  doubt(error);
 }
 
-/** @param {import('../api/types.js').Stats} stats */
-async function showReadiness(stats) {
-  const refusal = stats.ready ? null : await allowing(request('GET', '/readyz'), 'unavailable');
-  if (hasCode(refusal, 'unavailable'))
-    showState(
-      'Read-only',
-      `This gateway cannot write: ${refusal.message}. You see what it last knew.`,
-    );
-  else showState('Live');
-}
-
-/** @param {number} zxid */
+/** @param {bigint} zxid */
 async function waitForChange(zxid) {
+  const query = { recursive: true, after: zxid, limit: 1, wait_ms: WAIT_MS };
   try {
-    if (mayWatch)
-      await request('GET', '/v1/watch/', {
-        recursive: true,
-        after: zxid,
-        limit: 1,
-        wait_ms: WAIT_MS,
-      });
-    else await sleep(WAIT_MS);
+    await (mayWatch ? awaited(probe('/v1/watch/', query)) : sleep(WAIT_MS));
   } catch (error) {
+    if (hasCode(error, 'unreachable')) throw error;
     // Without the doorbell the next round still sees that the zxid has moved, or what is wrong.
     mayWatch = !hasCode(error, 'no_auth');
     await sleep(WAIT_MS);
   }
 }
 
+/** @returns {Promise<{zxid: bigint, unreadiness: string}>} How far the view has been brought. */
+async function catchUp() {
+  const [stats, { gateways }] = await Promise.all([probe('/v1/stats'), probe('/v1/gateways')]);
+  await whoAmI();
+  recordSample(stats);
+  recordGateways(stats.tree_id, gateways);
+  // A gateway that has been cut off may not know it yet. Only a ping asks the leader.
+  const proof = await allowing(probe(stats.ready ? '/v1/ping' : '/readyz'), 'unavailable');
+  const unreadiness = proof instanceof ApiError ? proof.message : '';
+  readFromMemory(Boolean(unreadiness));
+
+  const zxid = proof.zxid ?? stats.zxid;
+  const state = `${stats.tree_id} ${zxid}`;
+  if (state !== shownState || view?.timed) {
+    shownState = state;
+    await view?.refresh();
+  }
+  return { zxid, unreadiness };
+}
+
 async function round() {
   const started = performance.now();
-  /** @type {import('../api/types.js').Stats} */
-  const stats = await read('/v1/stats');
-  recordSample(stats);
-  await whoAmI();
-  const state = `${stats.tree_id} ${stats.zxid}`;
-  if (state !== shownState || section.timed) {
-    shownState = state;
-    await section.refresh();
-  }
-  await showReadiness(stats);
+  const { zxid, unreadiness } = await awaited(catchUp());
+  confirm(unreadiness);
   await sleep(Math.min(REST_MS + REST_FACTOR * (performance.now() - started), REST_MS_MAX));
-  await waitForChange(stats.zxid);
+  await (unreadiness ? sleep(WAIT_MS) : waitForChange(zxid));
 }
 
-/** Reads the section again at once, even while updates are paused. */
-export function refreshNow() {
-  return section.refresh().catch(showFailure);
+/** Reads the view again at once, even while updates are paused. */
+export async function refreshNow() {
+  if (view) await awaited(view.refresh()).catch(fail);
 }
 
-/** Has the next round read the section again, even if the tree has not changed. */
+/** Has the next round read the view again, even if the tree has not changed. */
 export function refreshSoon() {
   shownState = '';
 }
 
-/** @param {Section} visible */
+/** @param {View} visible */
 export function follow(visible) {
-  section = visible;
+  view = visible;
   refreshNow();
 }
 
-export async function startLive() {
-  byId('live').addEventListener('click', () => {
-    paused = !paused;
-    showState('Live');
-  });
+/** Ends only when the gateway no longer accepts the user. */
+export async function keepLive() {
   for (;;) {
     try {
-      await (paused || document.hidden ? sleep(REST_MS) : round());
+      await (isPaused() || document.hidden ? sleep(REST_MS) : round());
     } catch (error) {
-      showFailure(error);
+      if (hasCode(error, 'unauthenticated')) return;
+      fail(error);
       await sleep(REST_MS + WAIT_MS);
     }
   }

@@ -1,9 +1,9 @@
 // The box for typing a path, which suggests the names that begin as typed.
 
-import { listChildren } from '../api/nodes.js';
+import { getNode, listChildren } from '../api/nodes.js';
 import { fill, h } from '../lib/dom.js';
 import { latest } from '../lib/latest.js';
-import { nodeLink } from '../lib/links.js';
+import { nodeLink, pastedLink } from '../lib/links.js';
 import { cursorBefore, joinPath, nameOf, parentOf, tidyPath } from '../lib/paths.js';
 import { textInput } from '../lib/widgets.js';
 
@@ -13,9 +13,19 @@ const SUGGESTIONS = 12;
 async function pathsBeginning(typed) {
   const [parent, prefix] = [tidyPath(parentOf(`/${typed}`)), nameOf(typed)];
   // A parent that is still being typed need not exist: there is then nothing to suggest.
-  const listing = await listChildren(parent, SUGGESTIONS, cursorBefore(prefix)).catch(() => null);
+  const query = { limit: SUGGESTIONS, after: cursorBefore(prefix) };
+  const listing = await listChildren(parent, query).catch(() => null);
   const names = listing?.children.filter((name) => name.startsWith(prefix)) ?? [];
   return names.map((name) => joinPath(parent, name));
+}
+
+/** @param {string} typed Blanks around it count only if a node's name really has them. */
+async function linkFor(typed) {
+  const [exact, trimmed] = [tidyPath(typed.trimStart()), tidyPath(typed.trim())];
+  const pasted = pastedLink(typed.trim());
+  if (pasted) return pasted;
+  const meant = exact !== trimmed && (await getNode(exact).catch(() => null));
+  return nodeLink(meant ? exact : trimmed);
 }
 
 /** @param {HTMLElement} tree Gets the focus back. */
@@ -37,11 +47,12 @@ export function gotoBox(tree) {
   );
 
   /** @param {SubmitEvent} event */
-  function onsubmit(event) {
+  async function onsubmit(event) {
     event.preventDefault();
-    location.hash = nodeLink(tidyPath(input.value));
+    const typed = input.value;
     input.value = '';
     tree.focus();
+    location.hash = await linkFor(typed);
   }
   return h(
     'form',

@@ -5,10 +5,13 @@
 
 import { allowing, ApiError, hasCode } from '../api/client.js';
 import { getNode, listChildren } from '../api/nodes.js';
-import { cursorBefore, joinPath, nameOf, parentOf, stepsTo } from '../lib/paths.js';
+import { joinPath, nameOf, parentOf, stepsTo } from '../lib/paths.js';
+import { cursorAhead } from './neighbours.js';
 
 const PAGE = 100;
 const WINDOW_MAX = 1000;
+/** How many names are shown before one that the window has jumped to. */
+const NEIGHBOURS = 20;
 
 /** @typedef {import('../api/types.js').Stat} Stat */
 
@@ -29,7 +32,7 @@ const WINDOW_MAX = 1000;
 
 /**
  * @typedef {object} Row
- * @property {'node' | 'earlier' | 'more'} kind The last two move the window of `path`.
+ * @property {'node' | 'first' | 'earlier' | 'more'} kind All but the first move the window of `path`.
  * @property {string} path
  * @property {number} depth
  * @property {Stat | null} stat Null for a node that the user may not read.
@@ -58,6 +61,14 @@ export class TreeModel {
   }
 
   /** @param {string} path */
+  async showEarlier(path) {
+    const { after = '', limit = 0 } = this.#branches.get(path) ?? {};
+    // The name that the window starts after is itself the last of the new page.
+    const start = await cursorAhead(path, after, PAGE - 1);
+    this.#moveWindow(path, start, Math.min(limit + PAGE, WINDOW_MAX));
+  }
+
+  /** @param {string} path */
   showMore(path) {
     const { after, limit = 0, listing } = this.#branches.get(path) ?? {};
     if (limit < WINDOW_MAX) this.#moveWindow(path, after, limit + PAGE);
@@ -78,8 +89,8 @@ export class TreeModel {
         if (this.#branches.get(parent)?.listing?.children.includes(name)) return;
         this.showFirst(parent);
         const listing = await this.#read(parent);
-        if (listing?.next && !listing.children.includes(name))
-          this.#moveWindow(parent, cursorBefore(name), PAGE);
+        if (listing?.next && listing.next < name)
+          this.#moveWindow(parent, await cursorAhead(parent, name, NEIGHBOURS), PAGE);
       }),
     );
   }
@@ -117,6 +128,7 @@ export class TreeModel {
     yield { kind: 'node', path, depth, stat, unfolded };
     if (!listing) return;
 
+    if (after) yield { kind: 'first', path, depth: depth + 1, stat, unfolded };
     if (after) yield { kind: 'earlier', path, depth: depth + 1, stat, unfolded };
     for (const [index, name] of listing.children.entries())
       yield* this.#rowsFrom(joinPath(path, name), depth + 1, listing.stats[index]);
@@ -138,19 +150,25 @@ export class TreeModel {
     if (branch) branch.listing = null;
   }
 
-  /** @param {string} path */
+  /**
+   * @param {string} path
+   * @returns {Promise<Listing | null>}
+   */
   async #read(path) {
     const branch = this.#branches.get(path);
     if (!branch) return null;
     const reply = await allowing(
-      listChildren(path, branch.limit, branch.after),
+      listChildren(path, { stats: true, limit: branch.limit, after: branch.after }),
       'no_node',
       'no_auth',
       'bad_path',
     );
-    if (hasCode(reply, 'no_auth')) branch.listing = await this.#listVisited(path);
-    else branch.listing = reply instanceof ApiError ? null : reply;
-    return branch.listing;
+    if (hasCode(reply, 'no_auth')) return (branch.listing = await this.#listVisited(path));
+    branch.listing = reply instanceof ApiError ? null : reply;
+    if (!branch.after || branch.listing?.children.length !== 0) return branch.listing;
+    // All that the window held has been deleted.
+    this.#moveWindow(path, await cursorAhead(path, branch.after, NEIGHBOURS), PAGE);
+    return this.#read(path);
   }
 
   /**

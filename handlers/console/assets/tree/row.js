@@ -15,7 +15,8 @@ export function canUnfold(row) {
 
 /** @param {Row} row */
 function contentOf({ kind, path, stat }) {
-  if (kind === 'earlier') return ['Back to the first'];
+  if (kind === 'first') return ['Back to the first'];
+  if (kind === 'earlier') return ['Show earlier'];
   if (kind === 'more') return [`Show more of ${formatCount(stat?.num_children ?? 0)}`];
   return [
     h('span', { class: 'twisty' }),

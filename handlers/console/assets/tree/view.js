@@ -4,6 +4,7 @@
 import { h, reconcile } from '../lib/dom.js';
 import { nodeLink } from '../lib/links.js';
 import { parentOf } from '../lib/paths.js';
+import { awaited, doubt } from '../shell/currency.js';
 import { refreshNow } from '../shell/live.js';
 import { TreeModel } from './model.js';
 import { canUnfold, drawRow } from './row.js';
@@ -47,8 +48,19 @@ export class TreeView {
     this.#draw();
     if (revealing && path === this.#selected) {
       this.#revealed = true;
-      this.#moveCursor(this.#indexOf({ kind: 'node', path }) ?? this.#cursor);
+      const index = this.#indexOf({ kind: 'node', path }) ?? this.#nearest(path);
+      // A row that was chosen in the tree stays where it is.
+      this.#moveCursor(index, index === this.#cursor ? 'nearest' : 'center');
     }
+  }
+
+  /** @param {string} path Of a missing node. Gives the row that it would follow. */
+  #nearest(path) {
+    const parent = parentOf(path);
+    const before = this.#rows.filter(
+      (row) => row.kind === 'node' && parentOf(row.path) === parent && row.path < path,
+    );
+    return this.#indexOf(before.at(-1) ?? { kind: 'node', path: parent }) ?? this.#cursor;
   }
 
   /** @param {Pick<Row, 'kind' | 'path'>} wanted */
@@ -85,9 +97,13 @@ export class TreeView {
     return element;
   }
 
-  /** @param {number} index */
-  #moveCursor(index) {
-    this.#setCursor(index).scrollIntoView({ block: 'nearest' });
+  /**
+   * @param {number} index
+   * @param {ScrollLogicalPosition} block Where its row goes.
+   */
+  #moveCursor(index, block = 'nearest') {
+    const row = this.#setCursor(index);
+    (row.querySelector('.name') ?? row).scrollIntoView({ block });
   }
 
   /** @param {Row} row */
@@ -106,10 +122,19 @@ export class TreeView {
     }
     // The cursor steps off this row, which would otherwise carry it past the new ones.
     if (row.kind === 'more') this.#model.showMore(row.path);
-    else this.#model.showFirst(row.path);
+    else if (row.kind === 'first') this.#model.showFirst(row.path);
+    else return this.#showEarlier(row);
     this.#setCursor(this.#cursor - 1);
     await refreshNow();
     this.#moveCursor(this.#cursor + 1);
+  }
+
+  /** @param {Row} row */
+  async #showEarlier(row) {
+    const top = this.#rows[this.#cursor + 1];
+    await awaited(this.#model.showEarlier(row.path)).catch(doubt);
+    await refreshNow();
+    this.#moveCursor(((top && this.#indexOf(top)) ?? this.#cursor) - 1, 'center');
   }
 
   /** @param {MouseEvent & {target: Element}} event */
