@@ -98,8 +98,8 @@ export async function request(method, route, query = {}, options = {}) {
     method,
     body,
     cache: 'no-store',
-    headers: credentials ? { authorization: credentials } : {},
-    credentials: credentials ? 'omit' : 'same-origin',
+    // With this header, a 401 does not make the browser ask for a password.
+    headers: { 'X-Requested-With': 'console', ...(credentials && { authorization: credentials }) },
     // TypeScript 4.8 does not know this function yet.
     signal: /** @type {any} */ (AbortSignal).timeout(timeoutMs),
   }).catch(() => null);
