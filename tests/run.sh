@@ -4,7 +4,7 @@ set -euo pipefail
 
 usage() {
     cat <<'END'
-usage: tests/run.sh [--fuzz-seconds N] [STAGE...] [-- PYTEST_ARGUMENT...]
+usage: tests/run.sh [--fuzz-seconds N] [--postgres VERSION] [STAGE...] [-- PYTEST_ARGUMENT...]
 
 With no stage, all of these run:
   lint       formatters, linters, types and the layers
@@ -21,6 +21,9 @@ These run only by name, as root, each in a fresh Debian system:
   installed  the .deb, built from a fresh clone and installed with the clone gone
   image      the Docker image, alone on a volume and against PGKEEPER_DB
   readme     the README, followed by a user who is not root
+
+--postgres takes that version of PostgreSQL from conda-forge, in place of Debian's. It needs
+micromamba. For example: tests/run.sh --postgres 18 system
 END
 }
 
@@ -33,9 +36,22 @@ logs=$builds/logs
 stages=()
 pytest_arguments=()
 fuzz_seconds=
+postgres_version=
 
 # GLib's own allocator would hide memory from the sanitizers.
 export G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1
+
+# As root the servers run as another user, who may have no way into the repository.
+use_postgres() {
+    local folder=/opt/pgkeeper-tests/postgresql-$1
+    ((EUID == 0)) || folder=$PWD/$builds/postgresql-$1
+    if [[ ! -x $folder/bin/postgres ]]; then
+        command -v micromamba >/dev/null || { echo "--postgres needs micromamba." >&2 && exit 2; }
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "postgresql=$1"
+    fi
+    export PGKEEPER_POSTGRES_BIN=$folder/bin
+    "$folder/bin/postgres" --version
+}
 
 run_pytest() {
     /usr/bin/python3 -m pytest -c tests/pytest.ini -q -p no:cacheprovider "$@" \
@@ -160,6 +176,7 @@ while (($#)); do
     case $1 in
     -h | --help) usage && exit ;;
     --fuzz-seconds) fuzz_seconds=${2:?--fuzz-seconds needs a number} && shift ;;
+    --postgres) postgres_version=${2:?--postgres needs a version} && shift ;;
     --) pytest_arguments=("${@:2}") && break ;;
     *)
         [[ " ${usual_stages[*]} ${other_stages[*]} " == *" $1 "* ]] ||
@@ -182,6 +199,7 @@ done
 
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
 server/install-packages.sh "${groups[@]}"
+[[ -z $postgres_version ]] || use_postgres "$postgres_version"
 mkdir -p "$logs"
 for stage in "${stages[@]}"; do
     rm -f "$logs/$stage".*

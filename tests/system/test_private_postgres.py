@@ -157,7 +157,7 @@ def test_it_starts_whatever_a_crash_left_in_the_lock_files(home, start_gateway):
     gateway.stop()
 
 
-def test_it_never_starts_beside_a_server_that_was_started_by_hand(home, own_postgres, start_gateway):
+def test_it_never_starts_beside_a_server_started_by_hand(home, own_postgres, start_gateway):
     own_postgres.stop()
     own_postgres.data = own_postgres.data.rename(home / "postgres")
     own_postgres.start()

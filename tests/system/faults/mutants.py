@@ -46,6 +46,12 @@ MUTANTS = [
                    pass_on(sync, request_queue_pop(&sent));
            }
            stage->next->flush(stage->next);"""),
+    Mutant("cancelled-wait-counts", Promise.COMMITTED, "persistence/db.c",
+           "if (db->wait_cancelled)", "if (false)", "cancelled waits"),
+    Mutant("snapshot-forgets-parents", Promise.ONE_ORDER, "persistence/fold.c",
+           "parent->pzxid = zxid;", "parent->pzxid = zxid * 0;", "link"),
+    Mutant("woken-watcher-skips", Promise.WATCHES, "pipeline/final/cursors.c",
+           "waking->zxid - 1", "waking->zxid"),
 ]
 
 
@@ -73,8 +79,8 @@ def catch(mutant: Mutant, folder: Path, first_seed: int) -> bool:
     for seed in range(first_seed, first_seed + TRIALS_MAX):
         logs = folder / mutant.name / str(seed)
         logs.mkdir()
-        report = run_trial(logs, seed, TRIAL_SECONDS, setup=Setup(folder / mutant.name / "pgkeeper"),
-                           only=mutant.faults)
+        setup = Setup(folder / mutant.name / "pgkeeper")
+        report = run_trial(logs, seed, TRIAL_SECONDS, setup=setup, only=mutant.faults)
         print(f"\n{mutant.name}, {report}", flush=True)
         if any(violation.promise is mutant.breaks for violation in report.violations):
             return True

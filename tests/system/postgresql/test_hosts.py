@@ -39,7 +39,7 @@ FORMS = {
     "url": ("postgresql://{user}:{password}@{host}:{standby},{host}:{primary}/postgres", {}),
     "hostaddr": ("hostaddr={host},{host} port={standby},{primary} " + LOGIN, {}),
     "name": ("host=localhost,localhost port={standby},{primary} " + LOGIN, {}),
-    "mixed": ("host=unused.invalid,{folder} hostaddr={host}, port={standby},{primary} " + LOGIN, {}),
+    "mixed": ("host=unused.test,{folder} hostaddr={host}, port={standby},{primary} " + LOGIN, {}),
     "environment": ("dbname=postgres", {
         "PGHOST": "{host},{host}", "PGPORT": "{standby},{primary}", "PGUSER": "{user}",
         "PGPASSWORD": "{password}", "PGTARGETSESSIONATTRS": "standby"}),
@@ -96,10 +96,10 @@ def test_a_bad_setting_is_named(database, start_gateway, addition, complaint):
 def test_the_timeout_comes_from_the_string_or_the_environment(database, silent_host, start_gateway):
     conninfo = database.conninfo(port_of(silent_host))
     began = time.monotonic()
+    cases = [(2, "", {}), (3, "", {"PGCONNECT_TIMEOUT": "3"}),
+             (3, "connect_timeout=3", {"PGCONNECT_TIMEOUT": "0"})]
     gateways = [(seconds, start_gateway(database=database, conninfo=f"{conninfo} {addition}",
-                                        env=env, wait=False))
-                for seconds, addition, env in [(3, "", {"PGCONNECT_TIMEOUT": "3"}), (2, "", {}),
-                                               (3, "connect_timeout=3", {"PGCONNECT_TIMEOUT": "0"})]]
+                                        env=env, wait=False)) for seconds, addition, env in cases]
     for seconds, gateway in gateways:
         gateway.wait_for_log(f"timeout expired after {seconds} s")
         assert time.monotonic() - began >= seconds
@@ -170,7 +170,8 @@ def test_another_server_at_the_same_address_ends_the_old_connections(
         pair, start_proxy, start_gateway):
     database = pair.new_database()
     address = start_proxy(pair.primary.port)
-    gateway = start_gateway(*LONG_LEASE, database=database, conninfo=database.conninfo(address.port))
+    gateway = start_gateway(*LONG_LEASE, database=database,
+                            conninfo=database.conninfo(address.port))
     gateway.api.post("/v1/nodes/a", expect=201)
     pair.primary.configure("synchronous_standby_names", "")
     pair.promote()

@@ -61,8 +61,8 @@ def test_a_pooler_that_comes_back_in_transaction_mode_is_refused(
     assert ask_backends(database.conninfo(address.target_port), 3, CHANGED) == []
 
 
-@pytest.mark.parametrize("settings", [{}, {"server_reset_query": "", "application_name_add_host": 1}],
-                         ids=["defaults", "no reset"])
+@pytest.mark.parametrize("settings", [
+    {}, {"server_reset_query": "", "application_name_add_host": 1}], ids=["defaults", "no reset"])
 def test_a_session_pooler_works(database, start_pooler, start_proxy, start_gateway, settings):
     pooler = start_pooler(database, **settings)
     link = start_proxy(pooler.port)
@@ -81,7 +81,7 @@ def test_a_session_pooler_works(database, start_pooler, start_proxy, start_gatew
 
 
 @pytest.mark.release_only
-def test_a_session_pool_with_one_backend_left_is_not_mistaken(database, start_pooler, start_gateway):
+def test_a_session_pool_that_is_full_is_not_mistaken(database, start_pooler, start_gateway):
     start_gateway(database=database).stop()
     conninfo = database.conninfo(start_pooler(database, default_pool_size=1).port)
     done = run_pgkeeper("restored", "--db", conninfo, "--schema", database.schema)

@@ -62,12 +62,14 @@ def test_every_parameter_exists_and_beats_the_roles_default(database, start_gate
     [(version,)] = database.sql("SELECT current_setting('server_version_num')::int / 10000")
     known = [name for name in SETTINGS if version >= SINCE_VERSION.get(name, 0)]
 
-    seen = settings_of_a_commit(database, start_gateway, {name: SETTINGS[name][0] for name in known})
+    defaults = {name: SETTINGS[name][0] for name in known}
+    seen = settings_of_a_commit(database, start_gateway, defaults)
     for name in known:
         assert re.fullmatch(SETTINGS[name][1].format(schema=database.schema), seen[name]), name
 
 
-@pytest.mark.parametrize("default, used", [("remote_write", "on"), ("remote_apply", "remote_apply")])
+@pytest.mark.parametrize("default, used",
+                         [("remote_write", "on"), ("remote_apply", "remote_apply")])
 def test_synchronous_commit_is_raised_but_never_lowered(database, start_gateway, default, used):
     seen = settings_of_a_commit(database, start_gateway, {"synchronous_commit": default})
     assert seen["synchronous_commit"] == used

@@ -9,6 +9,7 @@ from support import REPOSITORY
 
 COMMIT = "09c03d3"
 _BUILD = """
+set -o pipefail
 git -C "$1" archive "$2" | tar --extract
 cmake -B build -G Ninja -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0
 cmake --build build --target pgkeeper
@@ -25,7 +26,7 @@ def released_binary() -> Path:
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "pgkeeper").exists():
-            done = subprocess.run(["bash", "-eo", "pipefail", "-c", _BUILD, "-", REPOSITORY, COMMIT],
+            done = subprocess.run(["bash", "-ec", _BUILD, "-", REPOSITORY, COMMIT],
                                   cwd=folder, capture_output=True, text=True)
             assert done.returncode == 0, (
                 f"cannot build {COMMIT}, which a shallow clone lacks:\n{done.stdout}{done.stderr}")
