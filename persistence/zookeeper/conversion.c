@@ -52,8 +52,9 @@ int64_t conversion_owner(const struct node_stat *stat)
 /* A longer timeout than ours stays until the client reconnects, since it counts on it till then. */
 struct session_change conversion_session(const struct image_session *session)
 {
-    return (struct session_change){session->id, MAX(session->timeout_ms, SESSION_TIMEOUT_MS_MIN),
-                                   session_password_imported(session->id)};
+    return (struct session_change){.id = session->id,
+                                   .timeout_ms = MAX(session->timeout_ms, SESSION_TIMEOUT_MS_MIN),
+                                   .secret = session_password_imported(session->id)};
 }
 
 static GPtrArray *list_nodes(const struct image *image)
@@ -151,6 +152,8 @@ static char *node_problem(struct inspection *inspection, const struct image_node
         return g_strdup("it must be persistent");
     if (stat.kind == NODE_TTL && stat.lifetime > NODE_TTL_MS_MAX)
         return g_strdup_printf("a TTL is limited to %lld ms", NODE_TTL_MS_MAX);
+    if (stat.kind == NODE_TTL && stat.mtime >= INT64_MAX - stat.lifetime)
+        return g_strdup("its TTL ends too far in the future");
     if (stat.kind == NODE_EPHEMERAL && !fits_session(inspection, node))
         return g_strdup_printf("a session's ephemeral nodes are limited to %d, and to %d bytes of "
                                "paths and ACLs",
