@@ -112,16 +112,10 @@ static bool run_initdb(const struct private_folder *folder, int draft_fd, GError
     /* Trust is safe: the only way in is a socket in a folder of mode 700. The user's name puts the
      * default schema on psql's search path. A commit waits while a new WAL segment is filled with
      * zeros, so segments are small. */
-    const char *arguments[] = {initdb,
-                               "--pgdata",
-                               PRIVATE_FOLDER,
-                               "--encoding=UTF8",
-                               "--locale=C",
-                               "--auth=trust",
-                               "--username=pgkeeper",
-                               "--no-instructions",
-                               "--wal-segsize=2",
-                               NULL};
+    const char *arguments[] = {
+        initdb,       "--pgdata",     PRIVATE_FOLDER,        "--encoding=UTF8",
+        "--locale=C", "--auth=trust", "--username=pgkeeper", "--wal-segsize=2",
+        NULL};
     pid_t pid = private_program_start(arguments, draft_fd, folder->log_fd, error);
     if (!pid)
         return false;
