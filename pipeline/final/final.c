@@ -24,6 +24,7 @@ void final_apply(struct final *final, struct txn *txn)
     if (!state_apply(final->state, txn, observe, final))
         g_error("the transaction at zxid %" G_GINT64_FORMAT " does not fit the tree", txn->zxid);
     notices_deliver(&final->notices);
+    lock_waiters_wake_holders(&final->lock_waiters);
     outstanding_retire(final->outstanding, txn->zxid);
 }
 
@@ -45,6 +46,10 @@ static bool serve(struct final *final, struct request *request)
     }
     if (request_is(request, OP_HISTORY)) {
         histories_add(&final->histories, request);
+        return true;
+    }
+    if (recalls_wanted(final->state, request)) {
+        recalls_add(&final->recalls, request);
         return true;
     }
     if (request_is(request, OP_LOCK) && request->results[0].queued && !request->forwarded) {
@@ -75,7 +80,9 @@ static void process(struct stage *stage, struct request *request)
 
 static void flush(struct stage *stage)
 {
-    cursors_run(&CONTAINER_OF(stage, struct final, stage)->cursors);
+    struct final *final = CONTAINER_OF(stage, struct final, stage);
+    cursors_run(&final->cursors);
+    recalls_run(&final->recalls);
 }
 
 static void shutdown(struct stage *stage)
@@ -85,6 +92,7 @@ static void shutdown(struct stage *stage)
     cursors_run(&final->cursors);
     cursors_end(&final->cursors, true, reason);
     histories_end(&final->histories, reason);
+    recalls_end(&final->recalls, reason);
     lock_waiters_end(&final->lock_waiters, reason);
     final->service->stopped = true;
 }
@@ -99,6 +107,8 @@ void final_abandon(struct request *request)
 
 int64_t final_next_due_ms(struct final *final)
 {
+    if (recalls_due(&final->recalls))
+        return 0;
     return MIN(cursors_next_due_ms(&final->cursors),
                deadlines_next_ms(final->lock_waiters.deadlines));
 }
@@ -114,10 +124,13 @@ void final_init(struct final *final)
                                       .clock = final->clock};
     final->histories = (struct histories){
         .replies = &final->replies, .store = final->store, .clock = final->clock};
+    final->recalls =
+        (struct recalls){.replies = &final->replies, .store = final->store, .clock = final->clock};
     final->lock_waiters = (struct lock_waiters){.replies = &final->replies, .clock = final->clock};
     notices_init(&final->notices);
     cursors_init(&final->cursors);
     histories_init(&final->histories);
+    recalls_init(&final->recalls);
     lock_waiters_init(&final->lock_waiters);
 }
 
@@ -131,6 +144,7 @@ void final_set_state(struct final *final, struct state *state)
 void final_clear(struct final *final)
 {
     lock_waiters_clear(&final->lock_waiters);
+    recalls_clear(&final->recalls);
     histories_clear(&final->histories);
     cursors_clear(&final->cursors);
     notices_clear(&final->notices);

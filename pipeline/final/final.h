@@ -5,6 +5,7 @@
 #include "pipeline/final/history.h"
 #include "pipeline/final/lock_waiters.h"
 #include "pipeline/final/notices.h"
+#include "pipeline/final/recalls.h"
 #include "pipeline/model/attachments.h"
 #include "pipeline/model/backlog.h"
 #include "pipeline/model/stage.h"
@@ -30,6 +31,7 @@ struct final {
     struct notices notices;
     struct cursors cursors;
     struct histories histories;
+    struct recalls recalls;
     struct lock_waiters lock_waiters;
 };
 

@@ -45,7 +45,7 @@ static void add_node(struct result *result, struct page *page, const char *path,
                      const struct node *node, bool withheld)
 {
     struct listed_node listed = {g_strdup(path), withheld ? NULL : value_ref(node->content.value),
-                                 node->content.stat, withheld};
+                                 node->content.stat, .withheld = withheld};
     g_array_append_val(result->nodes, listed);
     page_count(page, strlen(path) + value_size(listed.value));
 }
@@ -110,37 +110,4 @@ void list_ephemerals(const struct session *session, const struct op *op, struct 
             g_ptr_array_add(result->names, path);
     }
     g_ptr_array_sort(result->names, path_compare_indirect);
-}
-
-void list_lock_queue(const struct state *state, const struct identity *identity,
-                     const struct op *op, struct result *result)
-{
-    const struct lock_queue *queue = g_tree_lookup(state->lock_queues, op->path);
-    result->count = queue ? g_tree_nnodes(queue->in_order) : 0;
-    result->nodes = listed_nodes_new();
-    struct page page = {.limit = op->limit};
-    GTreeNode *at = lock_queues_first(state->lock_queues, op->path);
-    for (; at && !page_is_full(&page); at = g_tree_node_next(at)) {
-        const struct contender *contender = g_tree_node_key(at);
-        const struct node *node = tree_find(&state->tree, contender->path);
-        add_node(result, &page, contender->path, node, !may_read(node, identity));
-    }
-}
-
-void list_locks(const struct state *state, const struct identity *identity, const struct op *op,
-                struct result *result)
-{
-    result->names = g_ptr_array_new();
-    struct page page = {.limit = op->limit};
-    const char *path = NULL;
-    GTreeNode *at = g_tree_upper_bound(state->lock_queues, op->after ? op->after : "");
-    for (; at && !page_is_full(&page); at = g_tree_node_next(at)) {
-        path = g_tree_node_key(at);
-        /* A page must not end on a name that the caller may not learn, so these are not counted. */
-        if (may_read(tree_find(&state->tree, path), identity)) {
-            g_ptr_array_add(result->names, (char *)path);
-            page_count(&page, strlen(path));
-        }
-    }
-    result->next = at ? g_strdup(path) : NULL;
 }

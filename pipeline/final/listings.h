@@ -13,7 +13,3 @@ void list_descendants(const struct node *node, const struct identity *identity, 
                       struct result *result);
 
 void list_ephemerals(const struct session *session, const struct op *op, struct result *result);
-void list_lock_queue(const struct state *state, const struct identity *identity,
-                     const struct op *op, struct result *result);
-void list_locks(const struct state *state, const struct identity *identity, const struct op *op,
-                struct result *result);

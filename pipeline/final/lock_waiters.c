@@ -23,12 +23,14 @@ static void queue_free(void *queue)
 void lock_waiters_init(struct lock_waiters *waiters)
 {
     waiters->by_place = g_hash_table_new_full(hash_text, g_str_equal, g_free, queue_free);
+    waiters->shortened = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     waiters->deadlines = g_sequence_new(NULL);
 }
 
 void lock_waiters_clear(struct lock_waiters *waiters)
 {
     g_hash_table_unref(waiters->by_place);
+    g_hash_table_unref(waiters->shortened);
     g_sequence_free(waiters->deadlines);
 }
 
@@ -78,20 +80,30 @@ static void wake_place(struct lock_waiters *waiters, const char *place)
         wake_queue(NULL, queue, waiters);
 }
 
-/* Of the queue that `place` is or was in. NULL if that is empty. */
-static const char *first_place(const struct lock_waiters *waiters, const char *place)
-{
-    g_autofree char *lock = path_parent(place);
-    GTreeNode *first = lock_queues_first(waiters->state->lock_queues, lock);
-    return first ? ((const struct contender *)g_tree_node_key(first))->path : NULL;
-}
-
 void lock_waiters_note_departure(struct lock_waiters *waiters, const char *place)
 {
+    if (g_hash_table_size(waiters->by_place) == 0)
+        return;
     wake_place(waiters, place);
-    const char *first = first_place(waiters, place);
-    if (first)
-        wake_place(waiters, first);
+    g_hash_table_add(waiters->shortened, path_parent(place));
+}
+
+static gboolean wake_holders(void *lock, void *unused G_GNUC_UNUSED, void *context)
+{
+    struct lock_waiters *waiters = context;
+    GTree *queues = waiters->state->lock_queues;
+    GTreeNode *at = lock_queues_first(queues, lock);
+    for (int32_t left = lock_queues_holders(queues, lock).count; left > 0; left--) {
+        wake_place(waiters, ((const struct contender *)g_tree_node_key(at))->path);
+        at = g_tree_node_next(at);
+    }
+    return true;
+}
+
+void lock_waiters_wake_holders(struct lock_waiters *waiters)
+{
+    if (g_hash_table_size(waiters->shortened) > 0)
+        g_hash_table_foreach_remove(waiters->shortened, wake_holders, waiters);
 }
 
 void lock_waiters_wake_all(struct lock_waiters *waiters)
@@ -135,7 +147,7 @@ void lock_waiters_add(struct lock_waiters *waiters, struct request *request)
 
     /* A follower's tree may be past the leader's answer already. */
     bool moved = !tree_find(&waiters->state->tree, place) ||
-                 g_strcmp0(first_place(waiters, place), place) == 0;
+                 holders_include(lock_queues_holders(waiters->state->lock_queues, op->path), place);
     deadline_set(waiters->deadlines, &waiter->settle, moved ? 0 : waiter->give_up_ms);
     if (request->abandoned)
         lock_waiters_abandon(request);

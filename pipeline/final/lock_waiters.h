@@ -1,4 +1,4 @@
-/* OP_LOCK requests whose place is not the first. They wait at the gateway that the client called.
+/* OP_LOCK requests whose turn has not come. They wait at the gateway that the client called.
  *
  * The local tree only says when to ask. Every grant and every giving up is an OP_LOCK_SETTLE, which
  * the leader decides under its lease, against the outstanding changes. */
@@ -12,7 +12,8 @@ struct lock_waiters {
     const struct state *state;
     clock_reader *clock;
 
-    GHashTable *by_place; /* A path -> a GQueue of waiters: a session's retries share a place. */
+    GHashTable *by_place;  /* A path -> a GQueue of waiters: a session's retries share a place. */
+    GHashTable *shortened; /* The locks that have lost a contender since the last waking. */
     GSequence *deadlines;
     size_t count; /* Of requests. */
 };
@@ -26,8 +27,11 @@ void lock_waiters_add(struct lock_waiters *waiters, struct request *request);
 /* Answers the request. Its place is still given up when its wait would have ended. */
 void lock_waiters_abandon(struct request *request);
 
-/* A contender has been deleted: wakes its waiters, and those of the queue's first. */
+/* A contender has been deleted: wakes its waiters. */
 void lock_waiters_note_departure(struct lock_waiters *waiters, const char *place);
+
+/* After a transaction: wakes those who hold a lock now that others have left its queue. */
+void lock_waiters_wake_holders(struct lock_waiters *waiters);
 void lock_waiters_wake_all(struct lock_waiters *waiters);
 
 /* The OP_LOCK_SETTLE of one that is due, which the caller must submit; or NULL. */

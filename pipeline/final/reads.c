@@ -1,6 +1,7 @@
 #include "pipeline/final/reads.h"
 
 #include "pipeline/final/listings.h"
+#include "pipeline/final/lock_listings.h"
 #include "pipeline/state/access.h"
 
 struct read {
@@ -32,6 +33,7 @@ static enum status read_node(const struct read *read, enum watch_kind kind)
     g_assert(read->node);
     read->result->stat = read->node->content.stat;
     read->result->value = value_ref(read->node->content.value);
+    read->result->acl = read->op->with_acl ? acl_ref(read->node->content.acl) : NULL;
     return watch_if_asked(read, kind);
 }
 
@@ -98,12 +100,12 @@ static void read_ephemerals(const struct read *read)
 static void read_lock_queue(const struct read *read)
 {
     if (!read->node || require(read, PERMISSION_READ) == STATUS_OK)
-        list_lock_queue(read->state, read->request->identity, read->op, read->result);
+        locks_list_queue(read->state, read->request, read->op, read->result);
 }
 
 static void read_locks(const struct read *read)
 {
-    list_locks(read->state, read->request->identity, read->op, read->result);
+    locks_list(read->state, read->request->identity, read->op, read->result);
 }
 
 static void add_watch(const struct read *read)

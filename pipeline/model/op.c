@@ -12,7 +12,7 @@ static const struct {
     [OP_PUT] = {.name = "put", .write = true, .in_multi = true},
     [OP_DELETE] = {.name = "delete", .write = true, .in_multi = true},
     [OP_CHECK] = {.name = "check", .write = true, .in_multi = true},
-    [OP_SET_ACL] = {.name = "set_acl", .write = true},
+    [OP_SET_ACL] = {.name = "set_acl", .write = true, .in_multi = true},
     [OP_GET] = {.name = "get", .in_multi = true},
     [OP_EXISTS] = {.name = "exists"},
     [OP_CHILDREN] = {.name = "children"},
@@ -37,6 +37,8 @@ static const struct {
     [OP_LOCK_SETTLE] = {.name = "lock_settle", .write = true},
     [OP_REAP] = {.name = "reap", .write = true},
     [OP_QUOTAS] = {.name = "quotas", .pathless = true},
+    [OP_LOCK_VALUE] = {.name = "lock_value", .write = true},
+    [OP_SESSION_STORY] = {.name = "session_story", .write = true, .pathless = true},
 };
 
 const char *op_name(enum op_type type)
@@ -59,12 +61,21 @@ bool op_needs_path(enum op_type type)
     return !ops[type].pathless;
 }
 
+bool op_is_conditional(const struct op *op)
+{
+    return op->if_version != CONDITION_NONE || op->if_mzxid != CONDITION_NONE ||
+           op->if_created_before || op->if_mzxid_among;
+}
+
 void op_clear(struct op *op)
 {
     g_clear_pointer(&op->path, g_free);
     g_clear_pointer(&op->value, value_unref);
     g_clear_pointer(&op->acl, acl_unref);
     g_clear_pointer(&op->after, g_free);
+    g_clear_pointer(&op->story, story_unref);
+    g_clear_pointer(&op->search, g_free);
+    g_clear_pointer(&op->if_mzxid_among, g_array_unref);
 }
 
 #define OP_FLAGS(op)                                                                       \
@@ -76,12 +87,84 @@ void op_clear(struct op *op)
         &(op)->ttl_ms, &(op)->if_version, &(op)->if_mzxid, &(op)->session_id, &(op)->attempt \
     }
 
+/* Version 2 of the link. It comes before an op that uses one of its fields, and no type begins so.
+ */
+enum { EXTENSION_MARK = 0xff };
+
+static bool has_extension(const struct op *op)
+{
+    return op_slots(op) != SLOTS_PLAIN || op->if_created_before || op->if_mzxid_among;
+}
+
+bool op_needs_link_2(const struct op *op, bool in_multi)
+{
+    switch (op->type) {
+    case OP_SET:
+    case OP_PUT:
+        return op->kind == NODE_TTL || has_extension(op);
+    case OP_SET_ACL:
+        return in_multi || op->recursive || has_extension(op);
+    case OP_LOCK_SETTLE: /* It would give up a place that holds the lock but is not the first. */
+        return op->give_up && contender_slots(op->path) != SLOTS_PLAIN;
+    default:
+        return op->type > OP_REAP || has_extension(op);
+    }
+}
+
+static void extension_encode(GString *out, const struct op *op)
+{
+    const GArray *among = op->if_mzxid_among;
+    wire_put_u8(out, EXTENSION_MARK);
+    wire_put_varint(out, op->slots);
+    wire_put_varint(out, op->if_created_before);
+    wire_put_varint(out, among ? among->len : 0);
+    for (guint i = 0; among && i < among->len; i++)
+        wire_put_varint(out, g_array_index(among, int64_t, i));
+}
+
+static void extension_decode(struct wire_reader *in, struct op *op)
+{
+    wire_get_u8(in);
+    op->slots = (int32_t)wire_get_varint(in);
+    in->failed |= op->slots < 0 || (op->slots > SLOTS_MAX && op->slots != SLOTS_SHARED);
+    op->if_created_before = wire_get_varint(in);
+    in->failed |= op->if_created_before < 0;
+    for (int64_t left = wire_get_varint(in); left > 0 && !in->failed; left--) {
+        int64_t mzxid = wire_get_varint(in);
+        if (!op->if_mzxid_among)
+            op->if_mzxid_among = g_array_new(false, false, sizeof mzxid);
+        g_array_append_val(op->if_mzxid_among, mzxid);
+    }
+}
+
+/* A story takes the place of a value, where an older leader passes over it. */
+static void payload_encode(GString *out, const struct op *op)
+{
+    if (!op->story) {
+        value_encode(out, op->value);
+        return;
+    }
+    g_autoptr(GString) story = g_string_new(NULL);
+    story_encode(story, op->story);
+    wire_put_bytes(out, story->str, story->len);
+}
+
+static void payload_decode(struct wire_reader *in, struct op *op)
+{
+    if (op->type == OP_SESSION_OPEN)
+        op->story = story_decode(wire_get_bytes(in));
+    else
+        op->value = value_decode(in);
+}
+
 void op_encode(GString *out, const struct op *op)
 {
+    if (has_extension(op))
+        extension_encode(out, op);
     wire_put_u8(out, op->type);
     wire_put_u8(out, op->kind);
     wire_put_text(out, op->path);
-    value_encode(out, op->value);
+    payload_encode(out, op);
     wire_put_text(out, op->acl ? op->acl->text : NULL);
     wire_put_u8(out, op->scope);
     wire_put_text(out, op->after);
@@ -98,11 +181,13 @@ void op_encode(GString *out, const struct op *op)
 
 void op_decode(struct wire_reader *in, struct op *op)
 {
+    if (in->left > 0 && *in->at == EXTENSION_MARK)
+        extension_decode(in, op);
     op->type = wire_get_choice(in, OP_TYPE_COUNT);
     op->kind = wire_get_choice(in, NODE_KIND_COUNT);
     op->path = wire_get_text(in);
     in->failed |= !op->path && op_needs_path(op->type);
-    op->value = value_decode(in);
+    payload_decode(in, op);
     struct span acl = wire_get_bytes(in);
     op->acl = acl.data ? acl_parse(acl) : NULL;
     op->scope = wire_get_choice(in, SCOPE_COUNT);
@@ -123,6 +208,7 @@ void result_clear(struct result *result)
     g_clear_pointer(&result->path, g_free);
     g_clear_pointer(&result->value, value_unref);
     g_clear_pointer(&result->acl, acl_unref);
+    g_clear_pointer(&result->story, story_unref);
     g_clear_pointer(&result->names, g_ptr_array_unref);
     g_clear_pointer(&result->nodes, g_array_unref);
     g_clear_pointer(&result->events, g_array_unref);
@@ -135,6 +221,7 @@ static void listed_node_clear(void *item)
     struct listed_node *node = item;
     g_free(node->path);
     value_unref(node->value);
+    acl_unref(node->acl);
 }
 
 GArray *listed_nodes_new(void)

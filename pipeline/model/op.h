@@ -1,6 +1,7 @@
 /* The operations that a request can hold, and their results. Nothing here knows a protocol. */
 #pragma once
 
+#include "pipeline/model/lock_place.h"
 #include "pipeline/model/path.h"
 #include "pipeline/model/status.h"
 #include "pipeline/model/txn.h"
@@ -15,23 +16,26 @@ enum op_type {
     OP_CREATE,
     /* path, value, conditions -> path, stat */
     OP_SET,
-    /* path, value, kind, parents, conditions -> path, stat, created */
+    /* path, value, kind, ttl_ms, parents, conditions -> path, stat, created */
     OP_PUT,
     /* path, recursive, conditions -> path, count. On a quota's limits, `parents` also deletes the
      * nodes that served only that quota. */
     OP_DELETE,
     /* path, absent, conditions -> path, stat */
     OP_CHECK,
-    /* path, acl, if_version -> path, stat, acl */
+    /* path, acl, recursive, conditions -> path, stat, acl, count (nodes, if recursive) */
     OP_SET_ACL,
+
+    /* Down to OP_GET_ACL these also read `in_past` and zxid. STATUS_COMPACTED fills oldest_zxid.
+     * `with_acl` adds the ACL, unmasked, to the result and to each descendant. */
 
     /* path, watch -> stat, value. In a multi also -> path, and scope, after, limit -> names or
      * nodes, next. */
     OP_GET,
     /* path, watch -> stat */
     OP_EXISTS,
-    /* path, watch, after, limit -> stat, value, names, more. `with_stats` adds nodes, one for each
-     * name, with only a stat. */
+    /* path, watch, after, limit, reverse -> stat, value, names, more. `with_stats` adds nodes, one
+     * for each name, with only a stat. */
     OP_CHILDREN,
     /* path, after, limit -> stat, value, nodes, next */
     OP_DESCENDANTS,
@@ -40,7 +44,8 @@ enum op_type {
     /* path -> stat, acl (digests masked without ADMIN) */
     OP_GET_ACL,
 
-    /* timeout_ms, and the request's session, newly drawn -> count (the timeout granted) */
+    /* timeout_ms, story (name, gateway), and the request's session, newly drawn -> count (the
+       timeout granted) */
     OP_SESSION_OPEN,
     /* timeout_ms -> count (the timeout granted). Moves the session to the request's client. */
     OP_SESSION_ATTACH,
@@ -50,13 +55,14 @@ enum op_type {
     /* path (a plain prefix, or NULL) -> names (sorted paths), count (the session's timeout) */
     OP_EPHEMERALS,
 
-    /* path, value, wait_ms -> path (the holder's node), stat (its czxid is the fence) */
+    /* path, value, slots, wait_ms -> path (the holder's node), stat (its czxid is the fence) */
     OP_LOCK,
     /* path -> path (the node that left the queue) */
     OP_UNLOCK,
-    /* path, limit -> nodes (the queue, holder first), count (its whole length) */
+    /* path, after, limit -> nodes (a page of the queue), next, holding, count (the queue's whole
+       length) */
     OP_LOCK_QUEUE,
-    /* after, limit -> names (readable paths that have a queue), next */
+    /* search, after, limit -> names (readable paths that have a queue), next */
     OP_LOCKS,
 
     /* path, scope, zxid (after; ZXID_NOW), limit, wait_ms -> events, zxid (last examined).
@@ -81,8 +87,14 @@ enum op_type {
     OP_LOCK_SETTLE, /* path (a place), attempt, give_up -> path, stat if it holds the lock */
     OP_REAP,        /* path -> nothing */
 
+    /* Version 1 of the link lacks those from here on. */
+
     /* path -> quotas (that one). Without a path: after, limit -> quotas (the readable), next */
     OP_QUOTAS,
+    /* path, value -> path, stat, as OP_LOCK gives them */
+    OP_LOCK_VALUE,
+    /* session_id -> count (when the leader last renewed it, or 0), story (if it has ended) */
+    OP_SESSION_STORY,
 
     OP_TYPE_COUNT
 };
@@ -108,13 +120,17 @@ struct op {
     struct acl *acl; /* NULL on a create takes the parent's. */
     int64_t ttl_ms;
     int64_t if_version, if_mzxid; /* The conditions. They start as CONDITION_NONE. */
-    bool sequential, parents, recursive, absent, give_up, with_stats;
+    int64_t if_created_before;    /* A condition on czxid, or 0. */
+    GArray *if_mzxid_among;       /* A condition, or NULL. Of int64_t. */
+    bool sequential, parents, recursive, absent, give_up, with_stats, with_acl, reverse, in_past;
+    int32_t slots;  /* See op_slots(). */
     unsigned watch; /* enum watch_kind. On a read, any bit asks for the watch that fits it. */
     enum scope scope;
     int32_t limit; /* 0 is no limit, in number or in bytes. */
     int32_t wait_ms;
     int32_t timeout_ms;
-    char *after;
+    char *after, *search;
+    struct story *story;
     int64_t zxid;
     int64_t session_id;
     int64_t attempt;
@@ -125,6 +141,8 @@ struct listed_node {
     struct value *value;
     struct node_stat stat;
     bool withheld; /* The caller may not read it, so it has no value, and a child no stat. */
+    bool queued;   /* A place that does not hold its lock yet. */
+    struct acl *acl;
 };
 
 /* A change to a node. The event holds a reference to its transaction. */
@@ -136,12 +154,13 @@ struct event {
 struct result {
     enum status status; /* Of this op alone; meaningful in a SHAPE_READS request. */
     bool created, more;
-    bool queued; /* A lock's place is not the first. Handlers never see this set. */
+    bool queued; /* A lock's place does not hold it yet. Handlers never see this set. */
     char *path;
     struct node_stat stat;
     struct value *value;
     struct acl *acl;
-    int64_t count;
+    struct story *story;
+    int64_t count, holding;
     int64_t zxid, oldest_zxid;
     GPtrArray *names; /* const char *. A read borrows them from the tree, until `done` ends. */
     GArray *nodes;    /* struct listed_node */
@@ -158,6 +177,17 @@ bool op_is_write(enum op_type type);
 
 bool op_fits_multi(enum op_type type);
 bool op_needs_path(enum op_type type);
+
+bool op_is_conditional(const struct op *op);
+
+/* The mode of lock that it asks for. */
+static inline int32_t op_slots(const struct op *op)
+{
+    return op->slots ? op->slots : SLOTS_PLAIN;
+}
+
+/* Whether a leader that speaks version 1 of the link would reject it, or take it for less. */
+bool op_needs_link_2(const struct op *op, bool in_multi);
 
 void op_clear(struct op *op);
 void result_clear(struct result *result);

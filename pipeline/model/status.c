@@ -27,9 +27,18 @@ static const char *const names[STATUS_COUNT] = {
     [STATUS_OUTCOME_UNKNOWN] = "outcome_unknown",
     [STATUS_SESSION_MOVED] = "session_moved",
     [STATUS_NO_WATCHER] = "no_watcher",
+    [STATUS_LOCK_MISMATCH] = "lock_mismatch",
+    [STATUS_QUOTA_EXCEEDED] = "quota_exceeded",
 };
 
 const char *status_name(enum status status)
 {
     return names[status];
+}
+
+enum status status_for_link_1(enum status status)
+{
+    if (status == STATUS_QUOTA_EXCEEDED)
+        return STATUS_TOO_LARGE;
+    return status == STATUS_LOCK_MISMATCH ? STATUS_LOCK_BUSY : status;
 }

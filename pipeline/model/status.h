@@ -29,8 +29,14 @@ enum status {
     STATUS_OUTCOME_UNKNOWN, /* It may have been. */
     STATUS_SESSION_MOVED,   /* Another connection has attached the session. */
     STATUS_NO_WATCHER,
+    /* Version 1 of the link lacks those from here on. */
+    STATUS_LOCK_MISMATCH,
+    STATUS_QUOTA_EXCEEDED,
     STATUS_COUNT
 };
 
 /* The name that users see, such as "no_node". */
 const char *status_name(enum status status);
+
+/* The nearest status that version 1 of the link has. */
+enum status status_for_link_1(enum status status);

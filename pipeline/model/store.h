@@ -30,6 +30,8 @@ struct store_figures {
     int64_t oldest_zxid, snapshot_zxid, log_bytes;
 };
 
+struct recall;
+
 struct store {
     /* Commits the transactions, all or none, and borrows them only during the call. The answer is
      * pipeline_committed() or pipeline_stand_down(). One at a time. */
@@ -41,4 +43,7 @@ struct store {
 
     /* Always calls `done`, which owns the scan again. */
     void (*scan)(struct store *store, struct log_scan *scan);
+
+    /* The same for what state/recall.h describes. It can take seconds, and holds up no scan. */
+    void (*recall)(struct store *store, struct recall *recall);
 };

@@ -26,6 +26,8 @@ size_t change_bytes(const struct change *change)
     if (change_is_to_node(change))
         return change_overhead_bytes(change->node.path, change->node.acl) +
                value_size(change->node.value);
+    if (change_is_to_session(change))
+        return CHANGE_BYTES_FIXED + story_bytes(change->session.story);
     return CHANGE_BYTES_FIXED +
            (change->type == CHANGE_RECEIPT ? value_size(change->receipt.results) : 0);
 }
@@ -41,6 +43,12 @@ void txn_add(struct txn *txn, const struct change *change)
     txn->bytes += change_bytes(change);
 }
 
+const struct story *txn_ending(const struct txn *txn)
+{
+    const struct change *last = &txn->changes[txn->count - 1];
+    return last->type == CHANGE_SESSION_CLOSE ? last->session.story : NULL;
+}
+
 struct txn *txn_ref(struct txn *txn)
 {
     atomic_fetch_add_explicit(&txn->references, 1, memory_order_relaxed);
@@ -53,6 +61,8 @@ void change_clear(struct change *change)
         g_free(change->node.path);
         value_unref(change->node.value);
         acl_unref(change->node.acl);
+    } else if (change_is_to_session(change)) {
+        story_unref(change->session.story);
     } else if (change->type == CHANGE_RECEIPT) {
         value_unref(change->receipt.results);
     }

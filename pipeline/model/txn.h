@@ -5,6 +5,7 @@
 #include "pipeline/base/secret.h"
 #include "pipeline/model/acl.h"
 #include "pipeline/model/node_stat.h"
+#include "pipeline/model/story.h"
 #include "pipeline/model/value.h"
 
 /* Stored in the log: add at the end. */
@@ -33,6 +34,7 @@ struct session_change {
     int64_t id;
     int32_t timeout_ms;
     struct digest secret;
+    struct story *story; /* NULL for a new timeout, and from gateways of release 0.1.0. */
 };
 
 /* Both are hashes, made by the handler. */
@@ -76,6 +78,9 @@ void txn_add(struct txn *txn, const struct change *change);
 /* Frees what a change points to, if no transaction has taken it over. */
 void change_clear(struct change *change);
 
+/* The story of the session that it ends, or NULL. */
+const struct story *txn_ending(const struct txn *txn);
+
 struct txn *txn_ref(struct txn *txn);
 void txn_unref(struct txn *txn);
 
@@ -89,6 +94,11 @@ size_t change_overhead_bytes(const char *path, const struct acl *acl);
 static inline bool change_is_to_node(const struct change *change)
 {
     return change->type <= CHANGE_DELETE;
+}
+
+static inline bool change_is_to_session(const struct change *change)
+{
+    return change->type == CHANGE_SESSION_OPEN || change->type == CHANGE_SESSION_CLOSE;
 }
 
 static inline bool change_alters_parent(const struct change *change)

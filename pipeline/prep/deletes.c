@@ -1,16 +1,19 @@
 /* Deleting nodes: on request, with all below them, and when they have run their course. */
 #include "pipeline/prep/nodes.h"
 
-static enum status delete_subtree(struct draft *draft, const char *path, int64_t *deleted)
+static enum status delete_subtree(struct draft *draft, const struct op *op, const char *path,
+                                  int64_t *deleted)
 {
     const struct node_content *node = draft_find(draft, path);
+    if (check_age(draft->request, op, path, &node->stat) != STATUS_OK)
+        return draft->request->status;
     if (node->stat.num_children > 0) {
         if (draft_make_room(draft, (size_t)node->stat.num_children, 0) != STATUS_OK ||
             !draft_require(draft, path, PERMISSION_DELETE))
             return draft->request->status;
         g_autoptr(GPtrArray) children = draft_children(draft, path, NULL, SIZE_MAX);
         for (size_t i = 0; i < children->len; i++) {
-            if (delete_subtree(draft, children->pdata[i], deleted) != STATUS_OK)
+            if (delete_subtree(draft, op, children->pdata[i], deleted) != STATUS_OK)
                 return draft->request->status;
         }
     }
@@ -47,7 +50,7 @@ enum status prepare_delete(struct draft *draft, const struct op *op, struct resu
     if (node->stat.num_children > 0 && check_subtree_size(draft, path) != STATUS_OK)
         return request->status;
     result->path = g_strdup(path);
-    return delete_subtree(draft, path, &result->count);
+    return delete_subtree(draft, op, path, &result->count);
 }
 
 enum status prepare_reap(struct draft *draft, const struct op *op,

@@ -1,5 +1,6 @@
 #include "pipeline/prep/draft.h"
 
+#include "pipeline/model/grants.h"
 #include "pipeline/state/access.h"
 
 void draft_begin(struct draft *draft, struct ledger *ledger, struct request *request)
@@ -16,6 +17,7 @@ void draft_end(struct draft *draft)
 {
     struct ledger *ledger = draft->ledger;
     struct request *request = draft->request;
+    g_clear_pointer(&draft->grants, g_tree_unref);
     if (request->status == STATUS_OK)
         backlog_charge(ledger->backlog, request, draft->txn->bytes + draft->reply_bytes);
     if (request->status == STATUS_OK && draft->txn->count > 0) {
@@ -36,7 +38,11 @@ const struct node_content *draft_require(struct draft *draft, const char *path,
                                          unsigned permissions)
 {
     const struct node_content *node = draft_find(draft, path);
-    return access_check(draft->request, path, node, permissions) == STATUS_OK ? node : NULL;
+    if (access_check(draft->request, path, node, permissions) != STATUS_OK)
+        return NULL;
+    if (draft->request->idempotency)
+        grants_note(&draft->grants, node->acl, permissions);
+    return node;
 }
 
 static void add_if_live(struct draft *draft, GPtrArray *paths, char *path)

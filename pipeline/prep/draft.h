@@ -8,6 +8,7 @@ struct draft {
     struct request *request;
     struct txn *txn;
     size_t reply_bytes, children_examined;
+    GTree *grants;  /* Noted only for a request that has an idempotency key. */
     bool unlimited; /* A session's close: its size was limited as its nodes were made. */
 };
 

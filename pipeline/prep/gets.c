@@ -81,7 +81,7 @@ static void list_below(struct walk *walk, const char *parent, const char *after)
         size_t bytes = node ? strlen(path) + value_size(node->value) + NODE_OVERHEAD_BYTES : 0;
         if (!take_room(walk, path, bytes) || !node)
             continue;
-        struct listed_node listed = {g_strdup(path), value_ref(node->value), node->stat, false};
+        struct listed_node listed = {g_strdup(path), value_ref(node->value), .stat = node->stat};
         g_array_append_val(walk->result->nodes, listed);
         if (node->stat.num_children > 0)
             list_below(walk, path, "");

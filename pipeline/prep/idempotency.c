@@ -1,6 +1,33 @@
 #include "pipeline/prep/idempotency.h"
 
-static void replay(struct request *request, const struct receipt *receipt)
+#include "pipeline/model/grants.h"
+
+static bool is_shut(const struct ledger *ledger, const struct request *request, const char *path)
+{
+    const struct node_content *node =
+        outstanding_find(ledger->outstanding, &ledger->state->tree, path);
+    return node && !acl_allows(node->acl, request->identity, PERMISSION_READ);
+}
+
+/* Whether the answer shows a node that the caller may no longer read. */
+static bool shows_shut_node(const struct ledger *ledger, const struct request *request)
+{
+    for (size_t i = 0; i < request->op_count; i++) {
+        const GArray *nodes = request->results[i].nodes;
+        if (request->ops[i].type == OP_GET && is_shut(ledger, request, request->ops[i].path))
+            return true;
+        for (guint j = 0; nodes && j < nodes->len; j++) {
+            if (is_shut(ledger, request, g_array_index(nodes, struct listed_node, j).path))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Anonymous callers share their keys, since a retry may come from another address. So the answer
+ * is guarded as history is: by the ACLs of its time, and by those of now. */
+static void replay(const struct ledger *ledger, struct request *request,
+                   const struct receipt *receipt)
 {
     const struct value *results = receipt->change.results;
     struct wire_reader in = wire_reader_of(results->bytes, results->size);
@@ -8,6 +35,18 @@ static void replay(struct request *request, const struct receipt *receipt)
         result_decode(&in, &request->results[i]);
     request->zxid = receipt->zxid;
     request->replayed = true;
+    if (!grants_allow(&in, request->identity) || shows_shut_node(ledger, request))
+        request_fail(request, STATUS_NO_AUTH, NULL,
+                     "a request with this idempotency key has been carried out, but the caller has "
+                     "no permission to see its answer");
+}
+
+void idempotency_note_listing(struct draft *draft, const struct result *result)
+{
+    for (guint i = 0; result->nodes && i < result->nodes->len; i++) {
+        const char *path = g_array_index(result->nodes, struct listed_node, i).path;
+        grants_note(&draft->grants, draft_find(draft, path)->acl, PERMISSION_READ);
+    }
 }
 
 bool idempotency_settles(struct ledger *ledger, struct request *request)
@@ -28,7 +67,7 @@ bool idempotency_settles(struct ledger *ledger, struct request *request)
             RECEIPTS_MAX, RECEIPTS_BYTES_MAX);
     } else if (digest_equal(&receipt->change.idempotency.fingerprint,
                             &request->idempotency->fingerprint)) {
-        replay(request, receipt);
+        replay(ledger, request, receipt);
         backlog_charge(ledger->backlog, request, value_size(receipt->change.results));
     } else {
         request_fail(request, STATUS_IDEMPOTENCY_MISMATCH, NULL,
@@ -43,6 +82,7 @@ enum status idempotency_record(struct draft *draft)
     g_autoptr(GString) results = g_string_new(NULL);
     for (size_t i = 0; i < request->op_count; i++)
         result_encode(results, &request->results[i]);
+    grants_encode(results, draft->grants);
     struct change change = {.type = CHANGE_RECEIPT};
     change.receipt =
         (struct receipt_change){*request->idempotency, value_new(results->str, results->len)};

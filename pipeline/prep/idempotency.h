@@ -8,3 +8,7 @@ bool idempotency_settles(struct ledger *ledger, struct request *request);
 
 /* Adds the receipt to a draft that is otherwise complete. */
 enum status idempotency_record(struct draft *draft);
+
+/* Call it after each op of a request that has a key: a listing passes ACLs without requiring them.
+ */
+void idempotency_note_listing(struct draft *draft, const struct result *result);

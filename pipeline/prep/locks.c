@@ -44,13 +44,58 @@ static char *first_place(const struct draft *draft, const char *lock, int64_t se
     return NULL;
 }
 
+/* Counts one that is ahead against the slots of the place's mode. */
+static bool fits_beside(const struct draft *draft, const struct contender *place,
+                        const struct contender *ahead, int32_t *taken)
+{
+    return !is_live(draft, ahead->path, 0) ||
+           (ahead->slots == place->slots && ++*taken < place->slots);
+}
+
+/* The rule of `struct holders`, with the outstanding changes. */
+static bool has_turn(const struct draft *draft, const char *lock, const struct contender *place)
+{
+    GTree *queues = draft->ledger->state->lock_queues;
+    int32_t taken = 0;
+    GTreeNode *at = place->slots == SLOTS_SHARED ? lock_queues_first_unshared(queues, lock)
+                                                 : lock_queues_first(queues, lock);
+    for (; at && contender_compare(g_tree_node_key(at), place) < 0; at = g_tree_node_next(at)) {
+        if (!fits_beside(draft, place, g_tree_node_key(at), &taken))
+            return false;
+    }
+    struct pending_cursor cursor = outstanding_children(draft->ledger->outstanding, lock);
+    for (const char *path; (path = pending_cursor_next(&cursor));) {
+        struct contender other = {(char *)path, contender_sequence(path), 0, contender_slots(path)};
+        if (other.sequence >= 0 && contender_compare(&other, place) < 0 &&
+            !fits_beside(draft, place, &other, &taken))
+            return false;
+    }
+    return true;
+}
+
 /* Completes a result whose path is a place that exists. */
 static void describe_place(const struct draft *draft, struct result *result)
 {
-    g_autofree char *lock = path_parent(result->path);
-    g_autofree char *holder = first_place(draft, lock, 0);
-    result->stat = draft_find(draft, result->path)->stat;
-    result->queued = g_strcmp0(holder, result->path) != 0;
+    char *path = result->path;
+    g_autofree char *lock = path_parent(path);
+    result->stat = draft_find(draft, path)->stat;
+    result->queued = !has_turn(
+        draft, lock, &(struct contender){path, contender_sequence(path), 0, contender_slots(path)});
+}
+
+static enum status refuse_mode(struct request *request, const struct op *op, const char *who,
+                               const char *place)
+{
+    g_autofree char *theirs = slots_describe(contender_slots(place));
+    g_autofree char *wanted = slots_describe(op_slots(op));
+    return request_fail(request, STATUS_LOCK_MISMATCH, op->path, "%s uses %s as %s, not as %s", who,
+                        op->path, theirs, wanted);
+}
+
+/* Plain and shared places mix, as a read-write lock. A semaphore's mix with no others. */
+static bool modes_mix(int32_t a, int32_t b)
+{
+    return a == b || (!slots_are_counted(a) && !slots_are_counted(b));
 }
 
 static enum status join_queue(struct draft *draft, const struct op *op, struct result *result)
@@ -58,14 +103,15 @@ static enum status join_queue(struct draft *draft, const struct op *op, struct r
     const struct node_content *lock = draft_find(draft, op->path);
     if (lock && !draft_require(draft, op->path, PERMISSION_CREATE))
         return draft->request->status;
-    g_autofree char *holder = op->wait_ms == 0 ? first_place(draft, op->path, 0) : NULL;
-    if (holder)
+    g_autofree char *first = first_place(draft, op->path, 0);
+    if (first && !modes_mix(contender_slots(first), op_slots(op)))
+        return refuse_mode(draft->request, op, "its holder", first);
+    struct contender newcomer = {.sequence = INT64_MAX, .slots = op_slots(op)};
+    if (op->wait_ms == 0 && !has_turn(draft, op->path, &newcomer))
         return request_fail(draft->request, STATUS_LOCK_BUSY, op->path, "the lock %s is held",
                             op->path);
 
-    /* The zxid keeps the name unique even if the lock's node is deleted and made again. */
-    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT LOCK_MARK, draft->txn->zxid);
-    g_autofree char *prefix = path_join(op->path, name);
+    g_autofree char *prefix = contender_prefix(op->path, draft->txn->zxid, op_slots(op));
     struct op create = {.path = prefix,
                         .value = op->value,
                         .kind = NODE_EPHEMERAL,
@@ -80,12 +126,31 @@ enum status prepare_lock(struct draft *draft, const struct op *op, struct result
     if (require_session(request, "a lock") != STATUS_OK)
         return request->status;
     result->path = first_place(draft, op->path, request->session.id);
+    if (result->path && contender_slots(result->path) != op_slots(op))
+        return refuse_mode(request, op, "this session", result->path);
     if (!result->path && join_queue(draft, op, result) != STATUS_OK)
         return request->status;
     describe_place(draft, result);
     if (result->queued)
         lock_attempts_note(draft->ledger->lock_attempts, result->path, op->attempt);
     return STATUS_OK;
+}
+
+enum status prepare_lock_value(struct draft *draft, const struct op *op, struct result *result)
+{
+    struct request *request = draft->request;
+    if (require_session(request, "a lock") != STATUS_OK)
+        return request->status;
+    result->path = first_place(draft, op->path, request->session.id);
+    if (result->path)
+        describe_place(draft, result);
+    if (!result->path || result->queued)
+        return request_fail(request, STATUS_NOT_OWNER, op->path, "this session does not hold %s",
+                            op->path);
+    /* The right that gave it its first value. */
+    if (!draft_require(draft, op->path, PERMISSION_CREATE))
+        return request->status;
+    return replace_value(draft, result->path, op->value, &result->stat);
 }
 
 enum status prepare_unlock(struct draft *draft, const struct op *op, struct result *result)

@@ -3,4 +3,4 @@
 
 #include "pipeline/prep/draft.h"
 
-op_preparer prepare_lock, prepare_unlock, prepare_lock_settle;
+op_preparer prepare_lock, prepare_lock_value, prepare_unlock, prepare_lock_settle;

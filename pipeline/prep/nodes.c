@@ -2,7 +2,7 @@
 
 #include "pipeline/prep/sessions.h"
 
-static enum status check_path(struct request *request, const char *path, bool sequential)
+enum status check_path(struct request *request, const char *path, bool sequential)
 {
     size_t length = strlen(path) + (sequential ? PATH_SEQUENCE_DIGITS : 0);
     if (length > PATH_BYTES_MAX)
@@ -22,6 +22,25 @@ static enum status check_value(struct request *request, const struct op *op)
                         VALUE_BYTES_MAX);
 }
 
+static bool is_among(const GArray *zxids, int64_t zxid)
+{
+    for (guint i = 0; i < zxids->len; i++) {
+        if (g_array_index(zxids, int64_t, i) == zxid)
+            return true;
+    }
+    return false;
+}
+
+enum status check_age(struct request *request, const struct op *op, const char *path,
+                      const struct node_stat *stat)
+{
+    if (!op->if_created_before || stat->czxid < op->if_created_before)
+        return STATUS_OK;
+    return request_fail(request, STATUS_BAD_VERSION, path,
+                        "%s was created at zxid %" G_GINT64_FORMAT ", after %" G_GINT64_FORMAT,
+                        path, stat->czxid, op->if_created_before - 1);
+}
+
 enum status check_conditions(struct request *request, const struct op *op,
                              const struct node_stat *stat, int64_t version)
 {
@@ -36,11 +55,14 @@ enum status check_conditions(struct request *request, const struct op *op,
         return request_fail(request, STATUS_BAD_VERSION, op->path,
                             "%s is at mzxid %" G_GINT64_FORMAT ", not %" G_GINT64_FORMAT, op->path,
                             stat->mzxid, op->if_mzxid);
-    return STATUS_OK;
+    if (op->if_mzxid_among && !is_among(op->if_mzxid_among, stat->mzxid))
+        return request_fail(request, STATUS_BAD_VERSION, op->path,
+                            "%s is at mzxid %" G_GINT64_FORMAT ", which is none of those given",
+                            op->path, stat->mzxid);
+    return check_age(request, op, op->path, stat);
 }
 
-/* The caller owns the reference. NULL fails the request. */
-static struct acl *resolve_acl(struct request *request, const struct op *op)
+struct acl *resolve_acl(struct request *request, const struct op *op)
 {
     struct acl *acl = op->acl ? acl_resolve(op->acl, request->identity) : NULL;
     if (!acl && op->acl && op->acl->count && !identity_author(request->identity))
@@ -137,12 +159,33 @@ enum status prepare_create(struct draft *draft, const struct op *op, struct resu
     return request->status;
 }
 
-static enum status replace(struct draft *draft, enum change_type type, const struct op *op,
-                           const struct node_content *node, struct result *result)
+enum status replace_value(struct draft *draft, const char *path, struct value *value,
+                          struct node_stat *stat)
 {
-    result->path = g_strdup(op->path);
-    result->stat = node->stat;
-    return draft_put(draft, type, op->path, node);
+    const struct node_content *old = draft_find(draft, path);
+    *stat = old->stat;
+    stat->mzxid = draft->txn->zxid;
+    stat->mtime = draft->txn->time_ms;
+    stat->version++;
+    stat->data_length = (unsigned)value_size(value);
+    return draft_put(draft, CHANGE_SET, path, &(struct node_content){*stat, value, old->acl});
+}
+
+/* The log lets no change alter a node's TTL, so one that gets another is made anew. */
+static enum status make_anew(struct draft *draft, const struct op *op, struct result *result)
+{
+    const struct node_content *old = draft_find(draft, op->path);
+    if (old->stat.num_children > 0)
+        return request_fail(draft->request, STATUS_NOT_EMPTY, op->path,
+                            "%s has children, so its TTL of %" G_GINT64_FORMAT " ms cannot change",
+                            op->path, old->stat.lifetime);
+    struct acl *acl = acl_ref(old->acl);
+    g_autofree char *parent = path_parent(op->path);
+    if (draft_require(draft, parent, PERMISSION_DELETE) &&
+        draft_delete(draft, op->path) == STATUS_OK)
+        create_child(draft, op, acl, result);
+    acl_unref(acl);
+    return draft->request->status;
 }
 
 enum status prepare_set(struct draft *draft, const struct op *op, struct result *result)
@@ -156,15 +199,15 @@ enum status prepare_set(struct draft *draft, const struct op *op, struct result 
     if (op->kind == NODE_EPHEMERAL && node_stat_owner(&old->stat) != request->session.id)
         return request_fail(request, STATUS_NOT_OWNER, op->path,
                             "%s is not an ephemeral node of this session", op->path);
+    if (op->kind == NODE_TTL && old->stat.kind != NODE_TTL)
+        return request_fail(request, STATUS_NODE_EXISTS, op->path,
+                            "%s exists, and has no TTL: delete it first", op->path);
     if (check_conditions(request, op, &old->stat, old->stat.version) != STATUS_OK)
         return request->status;
-
-    struct node_content node = {old->stat, op->value, old->acl};
-    node.stat.mzxid = draft->txn->zxid;
-    node.stat.mtime = draft->txn->time_ms;
-    node.stat.version++;
-    node.stat.data_length = (unsigned)value_size(op->value);
-    return replace(draft, CHANGE_SET, op, &node, result);
+    if (op->kind == NODE_TTL && old->stat.lifetime != op->ttl_ms)
+        return make_anew(draft, op, result);
+    result->path = g_strdup(op->path);
+    return replace_value(draft, op->path, op->value, &result->stat);
 }
 
 enum status prepare_put(struct draft *draft, const struct op *op, struct result *result)
@@ -172,31 +215,8 @@ enum status prepare_put(struct draft *draft, const struct op *op, struct result 
     if (op->kind == NODE_EPHEMERAL &&
         require_session(draft->request, "an ephemeral node") != STATUS_OK)
         return draft->request->status;
-    bool conditional = op->if_version != CONDITION_NONE || op->if_mzxid != CONDITION_NONE;
-    return conditional || draft_find(draft, op->path) ? prepare_set(draft, op, result)
-                                                      : prepare_create(draft, op, result);
-}
-
-static enum status replace_acl(struct draft *draft, const struct op *op, struct result *result)
-{
-    struct request *request = draft->request;
-    const struct node_content *old = draft_require(draft, op->path, PERMISSION_ADMIN);
-    if (!old || check_conditions(request, op, &old->stat, old->stat.aversion) != STATUS_OK)
-        return request->status;
-    struct node_content node = {old->stat, old->value, result->acl};
-    node.stat.aversion++;
-    if (node.stat.kind == NODE_EPHEMERAL && node.acl->text_size > old->acl->text_size &&
-        check_session_room(draft, op->path, &node, 0) != STATUS_OK)
-        return request->status;
-    return replace(draft, CHANGE_SET_ACL, op, &node, result);
-}
-
-enum status prepare_set_acl(struct draft *draft, const struct op *op, struct result *result)
-{
-    if (check_path(draft->request, op->path, false) != STATUS_OK)
-        return draft->request->status;
-    result->acl = resolve_acl(draft->request, op);
-    return result->acl ? replace_acl(draft, op, result) : draft->request->status;
+    return op_is_conditional(op) || draft_find(draft, op->path) ? prepare_set(draft, op, result)
+                                                                : prepare_create(draft, op, result);
 }
 
 enum status prepare_check(struct draft *draft, const struct op *op, struct result *result)

@@ -1,5 +1,6 @@
 #include "pipeline/prep/prep.h"
 
+#include "pipeline/prep/acls.h"
 #include "pipeline/prep/idempotency.h"
 #include "pipeline/prep/locks.h"
 #include "pipeline/prep/nodes.h"
@@ -18,6 +19,7 @@ static op_preparer *const preparers[OP_TYPE_COUNT] = {
     [OP_SESSION_ATTACH] = prepare_session_attach,
     [OP_SESSION_CLOSE] = prepare_session_close,
     [OP_LOCK] = prepare_lock,
+    [OP_LOCK_VALUE] = prepare_lock_value,
     [OP_UNLOCK] = prepare_unlock,
     [OP_LOCK_SETTLE] = prepare_lock_settle,
 };
@@ -40,6 +42,8 @@ static enum status prepare_ops(struct draft *draft)
             request->failed_index = multi ? (int)i : -1;
             break;
         }
+        if (request->idempotency)
+            idempotency_note_listing(draft, &request->results[i]);
     }
     return request->status;
 }

@@ -60,7 +60,8 @@ static enum status log_open(struct draft *draft, const struct op *op)
 {
     const struct session_proof *proof = &draft->request->session;
     struct change change = {.type = CHANGE_SESSION_OPEN};
-    change.session = (struct session_change){proof->id, granted_timeout_ms(op), proof->secret};
+    change.session = (struct session_change){
+        .id = proof->id, .timeout_ms = granted_timeout_ms(op), .secret = proof->secret};
     return draft_add(draft, &change);
 }
 

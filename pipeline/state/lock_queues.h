@@ -2,23 +2,21 @@
 #pragma once
 
 #include "pipeline/base/wire.h"
-
-#define LOCK_MARK "-lock-"
+#include "pipeline/model/lock_place.h"
 
 struct contender {
     char *path;
     int64_t sequence;
     int64_t session_id; /* 0 if the node is not ephemeral. */
+    int32_t slots;
 };
 
-/* Never empty. Both trees have contenders as their keys. */
+/* Never empty. Its trees have contenders as their keys. */
 struct lock_queue {
     GTree *in_order;
     GTree *by_session;
+    GTree *unshared; /* So that a shared contender need not look at the others. */
 };
-
-/* The sequence number in a contender's name, or -1 if the path is not one's. */
-int64_t contender_sequence(const char *path);
 
 /* Negative if `a` is ahead of `b`. */
 int contender_compare(const struct contender *a, const struct contender *b);
@@ -30,8 +28,23 @@ GTree *lock_queues_new(void);
 void lock_queues_add(GTree *queues, const char *path, int64_t session_id);
 void lock_queues_remove(GTree *queues, const char *path);
 
-/* The holder of the lock, from which g_tree_node_next() walks the queue; or NULL. */
+/* The first in the queue, from which g_tree_node_next() walks the queue; or NULL. */
 GTreeNode *lock_queues_first(GTree *queues, const char *lock);
+
+/* The same for a walk that leaves out the shared ones. */
+GTreeNode *lock_queues_first_unshared(GTree *queues, const char *lock);
 
 /* The same for a walk that begins with the session's places, if it has any. */
 GTreeNode *lock_queues_first_of_session(GTree *queues, const char *lock, int64_t session_id);
+
+/* A lock is held by the first in its queue, and by those of the same mode that follow it without a
+ * gap, as far as the slots go. */
+struct holders {
+    int32_t count;
+    const struct contender *last; /* NULL if the queue is empty. */
+};
+
+struct holders lock_queues_holders(GTree *queues, const char *lock);
+
+/* `place` must be in the queue. */
+bool holders_include(struct holders holders, const char *place);
