@@ -1,7 +1,9 @@
 #include "persistence/loader.h"
 
 #include "persistence/arrays.h"
+#include "persistence/wall_time.h"
 #include "pipeline/base/clock.h"
+#include "pipeline/base/hash.h"
 #include "pipeline/model/limits.h"
 
 enum { PROGRESS_MS = 1000, NODES_PER_CLOCK_READING = 4096 };
@@ -66,7 +68,7 @@ static bool take_receipt(void *context, struct wire_reader *fields, GError **err
     if (!wire_finished(fields) || !results.data)
         return fail_snapshot(loader, error, "an idempotency key is malformed");
     receipt.results = value_new(results.data, results.size);
-    receipts_add(&loader->state->receipts, &receipt, zxid, time_ms);
+    receipts_add(&loader->state->receipts, &receipt, zxid, state_steady_ms(loader->state, time_ms));
     value_unref(receipt.results);
     return true;
 }
@@ -121,8 +123,10 @@ static bool load_snapshot(struct db *db, struct loader *loader, struct loaded_tr
 {
     g_autoptr(PGresult) row =
         db_query_row(db, "SELECT id, zxid, checksum FROM tree, snapshot", DB_NO_ARGS, error);
-    if (!row)
+    struct wall_time now;
+    if (!row || !wall_time_read(db, &now, error))
         return false;
+    loader->state->clock = (struct instant){clock_now().steady_us, now.earliest_ms};
     tree->id = db_get_int(row, 0, 0);
     tree->end = (struct log_position){db_get_int(row, 0, 1), db_get_int(row, 0, 2)};
     loader->state->zxid = tree->end.zxid;
@@ -170,7 +174,7 @@ bool loader_load(struct db *db, struct loaded_tree *tree, GError **error)
 {
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GHashTable) acls =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)acl_unref);
+        g_hash_table_new_full(hash_text, g_str_equal, NULL, (GDestroyNotify)acl_unref);
     struct loader loader = {state_new(), path, acls, acl_open(), 0, clock_steady_ms()};
     bool loaded = db_script(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", error) &&
                   load_snapshot(db, &loader, tree, error) &&

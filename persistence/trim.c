@@ -1,5 +1,6 @@
 #include "persistence/trim.h"
 
+#include "persistence/wall_time.h"
 #include "pipeline/base/clock.h"
 #include "pipeline/model/limits.h"
 
@@ -31,7 +32,10 @@ static const char trim_oldest_sql[] =
 
 bool trim_log(struct db *db, struct retention *retention, GError **error)
 {
-    int64_t oldest_ms = clock_now().wall_ms - retention->days * MS_PER_DAY;
+    struct wall_time now;
+    if (!wall_time_read(db, &now, error))
+        return false;
+    int64_t oldest_ms = now.earliest_ms - retention->days * MS_PER_DAY;
     for (bool more = true; more;) {
         g_autoptr(PGresult) row = db_query_row(
             db, trim_oldest_sql, DB_ARGS(db_int(retention->bytes), db_int(oldest_ms)), error);

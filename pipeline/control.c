@@ -141,15 +141,14 @@ static void submit_all(struct pipeline *pipeline, struct request_queue requests)
 static void run_upkeep(struct pipeline *pipeline)
 {
     struct upkeep *upkeep = &pipeline->upkeep;
-    struct instant now = pipeline->clock();
-    int64_t now_ms = instant_ms(now);
-    upkeep_drop_receipts(upkeep, now.wall_ms);
+    int64_t now_ms = pipeline_now_ms(pipeline);
+    upkeep_drop_receipts(upkeep, now_ms);
     if (pipeline->service.role != ROLE_LEADER || service_refusal(&pipeline->service, now_ms))
         return;
     submit_all(pipeline,
                upkeep_expire_sessions(upkeep, now_ms, sync_commit_age_ms(&pipeline->sync, now_ms)));
     if (!pipeline_saturated(pipeline))
-        submit_all(pipeline, upkeep_reap_nodes(upkeep, now.wall_ms));
+        submit_all(pipeline, upkeep_reap_nodes(upkeep, now_ms));
 }
 
 static void settle_locks(struct pipeline *pipeline)
@@ -215,9 +214,15 @@ void pipeline_load(struct pipeline *pipeline, struct state *state, int64_t tree_
     pipeline->service.loaded = true;
 }
 
+static void date_changes(struct pipeline *pipeline)
+{
+    pipeline->state->clock = (struct instant){.steady_us = pipeline->clock().steady_us};
+}
+
 void pipeline_replay(struct pipeline *pipeline, struct txn *txn)
 {
     g_assert(pipeline->service.role != ROLE_LEADER);
+    date_changes(pipeline);
     final_apply(&pipeline->final, txn);
     forward_release(&pipeline->forward);
 }
@@ -267,6 +272,7 @@ void pipeline_extend_lease(struct pipeline *pipeline, int64_t until_steady_ms)
 
 void pipeline_committed(struct pipeline *pipeline)
 {
+    date_changes(pipeline);
     sync_committed(&pipeline->sync);
 }
 

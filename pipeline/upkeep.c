@@ -39,35 +39,35 @@ struct request_queue upkeep_expire_sessions(struct upkeep *upkeep, int64_t now_m
     return closes;
 }
 
-struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t wall_ms)
+struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t now_ms)
 {
     struct state *state = upkeep->state;
     struct request_queue reaps = {0};
     for (size_t work = 0; work < TURN_ITEMS_MAX; work++) {
-        g_autofree char *path = reapables_take_due(&state->reapables, wall_ms);
+        g_autofree char *path = reapables_take_due(&state->reapables, now_ms);
         if (!path)
             return reaps;
-        int64_t due_ms = node_stat_reap_time_ms(&tree_find(&state->tree, path)->content.stat);
+        const struct node_stat *stat = &tree_find(&state->tree, path)->content.stat;
+        if (!node_stat_is_spent(stat))
+            continue;
         /* Its delete forgets it again; if that fails, it comes round once more. */
-        reapables_schedule(&state->reapables, path,
-                           due_ms > wall_ms ? due_ms : wall_ms + REAP_RETRY_MS);
-        if (due_ms <= wall_ms) {
-            struct request *reap = request_new_internal(OP_REAP, NULL);
-            reap->ops[0].path = g_steal_pointer(&path);
-            request_queue_push(&reaps, reap);
-        }
+        reapables_schedule(&state->reapables, path, now_ms + REAP_RETRY_MS);
+        struct request *reap = request_new_internal(OP_REAP, NULL);
+        reap->ops[0].path = g_steal_pointer(&path);
+        reap->ops[0].if_mzxid = stat->mzxid;
+        request_queue_push(&reaps, reap);
     }
     upkeep->behind = true;
     return reaps;
 }
 
-void upkeep_drop_receipts(struct upkeep *upkeep, int64_t wall_ms)
+void upkeep_drop_receipts(struct upkeep *upkeep, int64_t now_ms)
 {
     struct receipts *receipts = &upkeep->state->receipts;
     upkeep->behind = false;
     for (size_t work = 0; work < TURN_ITEMS_MAX; work++) {
         const struct receipt *oldest = receipts_oldest(receipts);
-        if (!oldest || wall_ms - oldest->time_ms < RECEIPT_LIFE_MS)
+        if (!oldest || now_ms - oldest->time_ms < RECEIPT_LIFE_MS)
             return;
         receipts_drop_oldest(receipts);
     }

@@ -14,11 +14,11 @@ struct upkeep {
 };
 
 /* On any gateway. It begins a turn. */
-void upkeep_drop_receipts(struct upkeep *upkeep, int64_t wall_ms);
+void upkeep_drop_receipts(struct upkeep *upkeep, int64_t now_ms);
 
 /* On the leader, while it serves. The caller submits the requests that these return. */
 
 /* Moves session time on, unless the commit under way has stalled. */
 struct request_queue upkeep_expire_sessions(struct upkeep *upkeep, int64_t now_ms,
                                             int64_t commit_age_ms);
-struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t wall_ms);
+struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t now_ms);

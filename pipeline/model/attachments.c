@@ -4,6 +4,7 @@
 
 struct owner {
     int64_t session_id, attachment;
+    bool here; /* It connected to this gateway. */
 };
 
 void attachments_init(struct attachments *attachments)
@@ -28,6 +29,9 @@ void attachments_bind(struct attachments *attachments, struct client *client,
     client->attached_session_id = proof->id;
     client->attachment = proof->attachment;
     g_hash_table_insert(attachments->clients, &client->attached_session_id, client);
+    struct owner *owner = g_hash_table_lookup(attachments->owners, &proof->id);
+    if (owner && owner->attachment == proof->attachment)
+        owner->here = true;
 }
 
 void attachments_unbind(struct attachments *attachments, struct client *client)
@@ -70,15 +74,18 @@ bool attachments_allow(const struct attachments *attachments, const struct sessi
 void attachments_grant(struct attachments *attachments, const struct session_proof *proof)
 {
     struct owner *owner = g_new(struct owner, 1);
-    *owner = (struct owner){proof->id, proof->attachment};
+    *owner = (struct owner){proof->id, proof->attachment, false};
     g_hash_table_replace(attachments->owners, &owner->session_id, owner);
 }
 
-void attachments_move(struct attachments *attachments, const struct session_proof *proof)
+bool attachments_move(struct attachments *attachments, const struct session_proof *proof)
 {
+    const struct owner *earlier = g_hash_table_lookup(attachments->owners, &proof->id);
+    bool from_elsewhere = !earlier || !earlier->here;
     attachments_grant(attachments, proof);
     attachments_evict(attachments, proof->id, proof->attachment);
     attachments->followers->session_moved(attachments->followers, proof->id, proof->attachment);
+    return from_elsewhere;
 }
 
 void attachments_revoke_all(struct attachments *attachments)

@@ -36,9 +36,12 @@ void attachments_end(struct attachments *attachments, int64_t session_id);
 /* Whether the proof is bound to no connection, or to the one that owns its session. */
 bool attachments_allow(const struct attachments *attachments, const struct session_proof *proof);
 
-/* Makes the proof's connection the owner. The second also evicts any other, at every gateway. */
+/* Makes the proof's connection the owner. */
 void attachments_grant(struct attachments *attachments, const struct session_proof *proof);
-void attachments_move(struct attachments *attachments, const struct session_proof *proof);
+
+/* The same, and evicts any other. Returns whether that may be at another gateway. If so, log the
+ * session's opening again: a gateway can miss the leader's word, but not the log. */
+bool attachments_move(struct attachments *attachments, const struct session_proof *proof);
 
 /* For a new lease: every session must be attached anew. */
 void attachments_revoke_all(struct attachments *attachments);

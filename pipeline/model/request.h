@@ -62,6 +62,7 @@ struct request {
     bool forwarded;       /* It came from a follower, which does any waiting itself. */
     bool internal;        /* The server's own: not counted, not throttled, and renews no session. */
     bool cleared;         /* On a follower: only earlier requests of its client hold it back. */
+    bool attempted;       /* A leader that is gone may have committed it. */
     bool abandoned;       /* Nobody waits for the answer any more. */
     int64_t barrier_zxid; /* On a follower: what it must apply before it answers. */
     void *parked;         /* What it waits in, if it is a watch or a lock. */

@@ -57,6 +57,6 @@ enum status prepare_reap(struct draft *draft, const struct op *op,
                          struct result *result G_GNUC_UNUSED)
 {
     const struct node_content *node = draft_find(draft, op->path);
-    bool due = node && node_stat_reap_time_ms(&node->stat) <= draft->txn->time_ms;
+    bool due = node && node->stat.mzxid == op->if_mzxid && node_stat_is_spent(&node->stat);
     return due ? draft_delete(draft, op->path) : STATUS_OK;
 }

@@ -2,18 +2,18 @@
 
 #include "pipeline/base/hash.h"
 
+/* A lock's container is often empty between two holders, and need not be made anew each time. */
+enum { CONTAINER_GRACE_MS = 250 };
+
 struct reapable {
     struct deadline deadline;
     char path[];
 };
 
-int64_t node_stat_reap_time_ms(const struct node_stat *stat)
+bool node_stat_is_spent(const struct node_stat *stat)
 {
-    if (stat->num_children > 0)
-        return INT64_MAX;
-    if (stat->kind == NODE_TTL)
-        return stat->mtime + stat->lifetime + 1;
-    return stat->kind == NODE_CONTAINER && stat->child_creates > 0 ? 0 : INT64_MAX;
+    return stat->num_children == 0 &&
+           (stat->kind == NODE_TTL || (stat->kind == NODE_CONTAINER && stat->child_creates > 0));
 }
 
 static void reapable_free(void *reapable)
@@ -36,10 +36,6 @@ void reapables_clear(struct reapables *reapables)
 
 void reapables_schedule(struct reapables *reapables, const char *path, int64_t due_ms)
 {
-    if (due_ms == INT64_MAX) {
-        g_hash_table_remove(reapables->by_path, path);
-        return;
-    }
     struct reapable *reapable = g_hash_table_lookup(reapables->by_path, path);
     if (!reapable) {
         size_t size = strlen(path) + 1;
@@ -47,6 +43,30 @@ void reapables_schedule(struct reapables *reapables, const char *path, int64_t d
         g_hash_table_insert(reapables->by_path, memcpy(reapable->path, path, size), reapable);
     }
     deadline_set(reapables->deadlines, &reapable->deadline, due_ms);
+}
+
+void reapables_note_written(struct reapables *reapables, const char *path,
+                            const struct node_stat *stat, int64_t time_ms)
+{
+    if (stat->kind == NODE_TTL)
+        reapables_schedule(reapables, path, time_ms + stat->lifetime + 1);
+    else if (node_stat_is_spent(stat))
+        reapables_schedule(reapables, path, time_ms + CONTAINER_GRACE_MS);
+}
+
+void reapables_note_emptied(struct reapables *reapables, const char *path,
+                            const struct node_stat *stat, int64_t time_ms)
+{
+    /* A TTL node is listed until its lifetime is over. */
+    if (stat->kind == NODE_CONTAINER)
+        reapables_schedule(reapables, path, time_ms + CONTAINER_GRACE_MS);
+    else if (stat->kind == NODE_TTL && !g_hash_table_contains(reapables->by_path, path))
+        reapables_schedule(reapables, path, time_ms);
+}
+
+void reapables_forget(struct reapables *reapables, const char *path)
+{
+    g_hash_table_remove(reapables->by_path, path);
 }
 
 char *reapables_take_due(struct reapables *reapables, int64_t now_ms)

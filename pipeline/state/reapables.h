@@ -1,4 +1,5 @@
-/* When to look at each container and TTL node that may have run its course. */
+/* When to look at each container and TTL node that may have run its course. Times are steady ones,
+ * so a jump of the wall clock ends no node. */
 #pragma once
 
 #include "pipeline/base/deadlines.h"
@@ -6,16 +7,22 @@
 
 struct reapables {
     GHashTable *by_path;
-    GSequence *deadlines; /* In Unix time. */
+    GSequence *deadlines;
 };
 
-/* The Unix time from which a node in this state is to be deleted, or INT64_MAX. */
-int64_t node_stat_reap_time_ms(const struct node_stat *stat);
+/* Whether a node in this state is to be deleted, once its time has come. */
+bool node_stat_is_spent(const struct node_stat *stat);
 
 void reapables_init(struct reapables *reapables);
 void reapables_clear(struct reapables *reapables);
 
-/* INT64_MAX forgets the path. */
+/* What has happened to a node of any kind, and when. */
+void reapables_note_written(struct reapables *reapables, const char *path,
+                            const struct node_stat *stat, int64_t time_ms);
+void reapables_note_emptied(struct reapables *reapables, const char *path,
+                            const struct node_stat *stat, int64_t time_ms);
+void reapables_forget(struct reapables *reapables, const char *path);
+
 void reapables_schedule(struct reapables *reapables, const char *path, int64_t due_ms);
 
 /* Forgets and returns a path that is due, for the caller to free; or NULL. */

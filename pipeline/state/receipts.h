@@ -5,7 +5,8 @@
 
 struct receipt {
     struct receipt_change change; /* Owns a reference to its results. */
-    int64_t zxid, time_ms;
+    int64_t zxid;
+    int64_t time_ms; /* Once it is committed, a steady time. */
     GList link;
 };
 

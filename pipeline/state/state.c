@@ -2,9 +2,6 @@
 
 #include "pipeline/model/path.h"
 
-/* A lock's container is often empty between two holders, and need not be made anew each time. */
-enum { CONTAINER_GRACE_MS = 250 };
-
 struct state *state_new(void)
 {
     struct state *state = g_new0(struct state, 1);
@@ -29,16 +26,9 @@ void state_free(struct state *state)
     g_free(state);
 }
 
-static bool is_reaped(const struct node_stat *stat)
+int64_t state_steady_ms(const struct state *state, int64_t stamp_ms)
 {
-    return stat->kind == NODE_CONTAINER || stat->kind == NODE_TTL;
-}
-
-static void schedule_reaping(struct state *state, const char *path, const struct node_stat *stat,
-                             int64_t now_ms)
-{
-    int64_t due_ms = node_stat_reap_time_ms(stat);
-    reapables_schedule(&state->reapables, path, due_ms ? due_ms : now_ms + CONTAINER_GRACE_MS);
+    return instant_ms(state->clock) - MAX(state->clock.wall_ms - stamp_ms, 0);
 }
 
 static bool index_node(struct state *state, const char *path, const struct node_stat *stat,
@@ -65,16 +55,14 @@ static void unindex_node(struct state *state, const char *path, const struct nod
         state->ephemerals--;
     }
     lock_queues_remove(state->lock_queues, path);
-    if (is_reaped(&node->stat))
-        reapables_schedule(&state->reapables, path, INT64_MAX);
 }
 
 bool state_restore_node(struct state *state, const struct node_change *stored)
 {
     tree_restore(&state->tree, stored);
     /* Its children are not counted yet, so this may be early. The reaper looks again. */
-    if (is_reaped(&stored->stat))
-        schedule_reaping(state, stored->path, &stored->stat, 0);
+    reapables_note_written(&state->reapables, stored->path, &stored->stat,
+                           state_steady_ms(state, stored->stat.mtime));
     return index_node(state, stored->path, &stored->stat, stored->acl);
 }
 
@@ -92,15 +80,17 @@ static const struct node *apply_to_node(struct state *state, const struct txn *t
     const struct node *changed = tree_apply(&state->tree, txn->zxid, change);
     if (!changed)
         return NULL;
+    int64_t time_ms = state_steady_ms(state, txn->time_ms);
     if (change->type == CHANGE_DELETE) {
-        if (is_reaped(&changed->content.stat) && !changed->children) {
+        reapables_forget(&state->reapables, node->path);
+        if (node_stat_is_spent(&changed->content.stat)) {
             g_autofree char *parent = path_parent(node->path);
-            schedule_reaping(state, parent, &changed->content.stat, txn->time_ms);
+            reapables_note_emptied(&state->reapables, parent, &changed->content.stat, time_ms);
         }
         return changed;
     }
-    if (is_reaped(&node->stat))
-        schedule_reaping(state, node->path, &node->stat, txn->time_ms);
+    if (change->type != CHANGE_SET_ACL)
+        reapables_note_written(&state->reapables, node->path, &node->stat, time_ms);
     bool indexed =
         change->type == CHANGE_SET || index_node(state, node->path, &node->stat, node->acl);
     return indexed ? changed : NULL;
@@ -116,7 +106,8 @@ static bool apply_to_rest(struct state *state, const struct txn *txn, const stru
             return false;
         sessions_close(&state->sessions, change->session.id);
     } else if (change->type == CHANGE_RECEIPT) {
-        receipts_add(&state->receipts, &change->receipt, txn->zxid, txn->time_ms);
+        receipts_add(&state->receipts, &change->receipt, txn->zxid,
+                     state_steady_ms(state, txn->time_ms));
     }
     return true;
 }

@@ -2,6 +2,7 @@
  * indexes derived from them. Any thread may build one, and then hand it to the pipeline. */
 #pragma once
 
+#include "pipeline/base/clock.h"
 #include "pipeline/state/committed_log.h"
 #include "pipeline/state/lock_queues.h"
 #include "pipeline/state/reapables.h"
@@ -11,6 +12,9 @@
 
 struct state {
     int64_t zxid;
+    /* Set by whoever adds to it. With a `wall_ms`, what is added is as old as its stamp says, as
+     * when loading. With 0 it is new, whatever the wall clock did. */
+    struct instant clock;
     struct tree tree;
     struct sessions sessions;
     struct receipts receipts;
@@ -23,6 +27,9 @@ struct state {
 /* The state at zxid 0. */
 struct state *state_new(void);
 void state_free(struct state *state);
+
+/* The steady time from which something with this Unix time counts its age. */
+int64_t state_steady_ms(const struct state *state, int64_t stamp_ms);
 
 /* Adds a node from a snapshot: see tree_restore(). Sessions come first, and an ephemeral node
  * without one fails. */

@@ -243,8 +243,27 @@ static void test_a_lifetime_runs_from_the_last_write_even_an_outstanding_one(voi
     pass_ms(900);
     submit(NULL, OP(OP_SET, "/t", .value = text("renewed")));
     stall_ms(200);
-    pass_ms(800);
+    commit();
+    pass_ms(1000);
     CHECK_TEXT(value_at("/t"), "renewed");
+    pass_ms(1);
+    CHECK_TEXT(value_at("/t"), "no_node");
+}
+
+static void test_a_lifetime_ignores_the_wall_clock_an_acl_and_children_that_have_gone(void)
+{
+    const int64_t hour_ms = 3600 * 1000;
+    rig.now.wall_ms += hour_ms;
+    MUST(NULL, OP(OP_CREATE, "/t", .kind = NODE_TTL, .ttl_ms = 1000, .value = text("here")));
+    MUST(NULL, OP(OP_CREATE, "/t/child"));
+    rig.now.wall_ms += hour_ms;
+    pass_ms(500);
+    MUST(NULL, OP(OP_DELETE, "/t/child"));
+    MUST(NULL, OP(OP_SET_ACL, "/t", .acl = acl_of("world:anyone:crwda")));
+    pass_ms(400);
+    rig.now.wall_ms -= 2 * hour_ms;
+    pass_ms(100);
+    CHECK_TEXT(value_at("/t"), "here");
     pass_ms(1);
     CHECK_TEXT(value_at("/t"), "no_node");
 }
@@ -270,6 +289,7 @@ int main(void)
         TEST(test_a_failure_does_not_use_up_its_key),
         TEST(test_a_container_goes_once_it_has_been_used_and_emptied),
         TEST(test_a_lifetime_runs_from_the_last_write_even_an_outstanding_one),
+        TEST(test_a_lifetime_ignores_the_wall_clock_an_acl_and_children_that_have_gone),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);
 }

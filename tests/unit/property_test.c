@@ -190,6 +190,18 @@ static const char *run_in_batches(void)
     return state;
 }
 
+static int64_t mzxid_before(const char *path, int64_t zxid)
+{
+    for (size_t i = (size_t)zxid - 1; i-- > 0;) {
+        const struct txn *txn = trial.disk.log->pdata[i];
+        for (const struct change *at = txn->changes; at < txn->changes + txn->count; at++) {
+            if (at->type <= CHANGE_SET && g_str_equal(at->node.path, path))
+                return txn->zxid;
+        }
+    }
+    return 0;
+}
+
 /* The clock stands still here, so the expiries and reapings of the first run are asked for. */
 static void repeat_upkeep_until(int64_t zxid)
 {
@@ -200,8 +212,10 @@ static void repeat_upkeep_until(int64_t zxid)
         seen.expiries += expiry;
         seen.reaps += !expiry;
         rig.now.wall_ms = txn->time_ms;
+        char *path = expiry ? NULL : txn->changes[0].node.path;
+        int64_t mzxid = expiry ? 0 : mzxid_before(path, txn->zxid);
         submit(NULL, expiry ? OP(OP_SESSION_CLOSE, NULL, .session_id = txn->session_id)
-                            : OP(OP_REAP, txn->changes[0].node.path));
+                            : OP(OP_REAP, path, .if_mzxid = mzxid));
         commit();
     }
 }

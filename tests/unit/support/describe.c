@@ -156,7 +156,6 @@ const char *describe_state(const struct state *state)
     for (const GList *link = state->receipts.by_age.head; link; link = link->next) {
         const struct receipt *receipt = link->data;
         ADD_NUMBER(g_string_append(out, "\nreceipt"), receipt, zxid);
-        ADD_NUMBER(out, receipt, time_ms);
         add_receipt(out, &receipt->change);
     }
     return keep(g_string_free(out, false));
