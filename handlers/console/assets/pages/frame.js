@@ -6,6 +6,8 @@ import { textInput } from '../lib/widgets.js';
 /** @typedef {import('../lib/dom.js').Child} Child */
 /** @typedef {[key: string, ...cells: Child[]]} Row */
 
+const TYPING_PAUSE_MS = 200;
+
 /**
  * @param {string} title
  * @param {Child} explanation
@@ -56,6 +58,10 @@ export function filterBox(label, onChange) {
     'aria-label': label,
     'aria-keyshortcuts': '/',
   });
-  input.addEventListener('input', () => onChange(input.value.trim()));
+  let timer = 0;
+  input.addEventListener('input', () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => input.isConnected && onChange(input.value.trim()), TYPING_PAUSE_MS);
+  });
   return input;
 }
