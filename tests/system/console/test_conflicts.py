@@ -148,3 +148,23 @@ def test_subtree_that_keeps_growing_can_be_deleted_on_purpose(console, api, path
     api.put(f"/v1/nodes{path}/b", "")
     console.confirm("Delete later changes too")
     api.get(f"/v1/nodes{path}", expect=404)
+
+
+def test_zxids_past_what_a_double_holds_stay_exact(open_console, start_gateway):
+    gateway = start_gateway("--lease-ms", 10_000)
+    gateway.stop()
+    start = 2**60  # An import from ZooKeeper can begin this high.
+    gateway.database.sql(f"""UPDATE log SET first_zxid = {start}, last_zxid = {start};
+                             UPDATE snapshot SET zxid = {start}, trimmed_zxid = {start}""")
+    gateway.start()
+    zxid = gateway.api.put("/v1/nodes/a", "first").zxid
+    assert zxid != int(float(zxid))
+    console = open_console(gateway.url)
+    console.open_node("/a")
+    console.see(".facts", f"mzxid\n{zxid}")
+    edit(console, "mine")
+    console.confirm("Save")
+    console.see(".history ins", "first")
+    console.see("summary", "version 1")
+    gateway.api.put("/v1/nodes/a", "followed")
+    console.see(".value", "followed")

@@ -32,9 +32,8 @@ export function unlessChanged(write) {
  * @returns {Promise<{results: any[]}>}
  */
 function transact(ops) {
-  // TypeScript 4.8 does not know rawJSON yet.
   const body = JSON.stringify({ ops }, (_, value) =>
-    typeof value === 'bigint' ? /** @type {any} */ (JSON).rawJSON(value) : value,
+    typeof value === 'bigint' ? String(value) : value,
   );
   return request('POST', '/v1/multi', {}, { body });
 }

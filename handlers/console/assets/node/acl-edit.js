@@ -21,6 +21,8 @@ const HINTS = {
   user: 'The id is a listed user’s name. It matches nobody while authentication is off.',
   digest: 'The id is NAME:HASH, where HASH is the base64 of the SHA-1 of NAME:PASSWORD.',
   ip: 'The id is an address, with optional /bits. Behind a proxy, all clients have the proxy’s.',
+  sasl: 'The id is the name that a ZooKeeper client proves by SASL.',
+  x509: 'The id is the subject of a client’s certificate, such as CN=app,O=Example.',
   auth: 'It needs no id: it stands for you, and is stored as your user or digest.',
 };
 
@@ -49,7 +51,7 @@ function entryEditor(entry) {
     { class: 'acl-entry' },
     scheme,
     id,
-    ...boxes.map((box) => h('label', {}, box, box.name)),
+    h('span', { class: 'actions' }, ...boxes.map((box) => h('label', {}, box, box.name))),
     button('Remove', () => element.remove(), { style: 'quiet' }),
     hint,
   );
@@ -64,7 +66,7 @@ function entryEditor(entry) {
 /**
  * @param {AclEntry} entry
  * @param {Caller} caller
- * @returns {'yes' | 'no' | 'maybe'} The page knows neither its own address nor its digest.
+ * @returns {'yes' | 'no' | 'maybe'} The page does not know its address, digest or certificate.
  */
 function matches({ scheme, id }, { user, authentication }) {
   if (scheme === 'world' || scheme === 'auth') return 'yes';
@@ -89,7 +91,7 @@ function lockoutWarning(acl, caller) {
   const loss = atRisk.map((letter) => (letter === 'r' ? 'read this node' : 'change its ACL'));
   const effect = `you could no longer ${loss.join(' or ')}`;
   return atRisk.every((letter) => answers(letter).includes('maybe'))
-    ? `This may shut you out: unless an ip or digest entry is really yours, ${effect}.`
+    ? `This may shut you out: unless one of these entries really matches you, ${effect}.`
     : `This shuts you out: ${effect}.`;
 }
 
