@@ -1,6 +1,7 @@
 #!/usr/bin/python3
-"""Copies the values and ACLs of a ZooKeeper tree, or of a part of it, into pgkeeper.
+"""Copies the values, ACLs and sequence counters of a ZooKeeper tree, or of a part, into pgkeeper.
 
+`pgkeeper import` carries far more: use this only if ZooKeeper's files are out of reach.
 Stop the tree's writers first. Ephemeral nodes and /zookeeper are left out. Where a server needs
 credentials, put USER:PASSWORD in SOURCE_AUTH or TARGET_AUTH.
 """
@@ -8,9 +9,9 @@ credentials, put USER:PASSWORD in SOURCE_AUTH or TARGET_AUTH.
 import argparse
 import os
 import posixpath
-import re
 import secrets
 import sys
+from collections import Counter
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 from kazoo.client import KazooClient
@@ -20,6 +21,7 @@ from kazoo.security import CREATOR_ALL_ACL, OPEN_ACL_UNSAFE
 
 IN_FLIGHT = 500
 PAIRS_A_MULTI = 200  # Fits a frame, however long the path.
+STEPS_UNASKED = 1_000_000  # Of all counters together.
 
 
 class Node(NamedTuple):
@@ -30,8 +32,10 @@ class Node(NamedTuple):
 
 
 def next_number(stat: Any) -> int:
-    """`cversion` counts creates and deletes of children, and sequential names count creates."""
-    return int(stat.cversion + stat.numChildren) // 2
+    """`cversion` counts creates and deletes of children, and sequential names count creates.
+
+    So it turns negative when they are only half way to their end."""
+    return int(stat.cversion + stat.numChildren) % 2 ** 32 // 2
 
 
 def connect(hosts: str, auth_variable: str) -> KazooClient:
@@ -73,17 +77,33 @@ def read_tree(source: KazooClient, top: str) -> dict[str, Node]:
 
 def check_acl(node: Node) -> None:
     for scheme, name in (entry.id for entry in node.acl):
-        if scheme not in ("world", "digest", "ip", "user"):
+        if scheme not in ("world", "digest", "ip", "user", "sasl", "x509"):
             sys.exit(f"the ACL of {node.path} uses {scheme}, which pgkeeper does not have")
         if scheme == "digest" and name.endswith(":x"):
             sys.exit(f"the ACL of {node.path} is masked: SOURCE_AUTH needs ADMIN on it")
 
 
-def advance_counter(target: KazooClient, node: Node) -> None:
+def choose_counters(nodes: dict[str, Node], options: argparse.Namespace) -> list[str]:
+    """The nodes whose counters must go further than their children's creation takes them."""
+    children = Counter(posixpath.dirname(path) for path in nodes if path != "/")
+    steps = {path: node.next_number - children[path] for path, node in nodes.items()
+             if node.next_number > children[path]}
+    for path in options.reset_counter:
+        if path not in nodes:
+            sys.exit(f"--reset-counter: {path} is not among the nodes to copy")
+        steps.pop(path, None)
+    if sum(steps.values()) > STEPS_UNASKED and not options.all_counters:
+        highest = "".join(f"  {path}: {count}\n" for path, count in Counter(steps).most_common(10))
+        sys.exit(f"the counters of sequential names take {sum(steps.values())} steps, each a "
+                 f"create and a delete. The most are for:\n{highest}Use pgkeeper import, wait for "
+                 "them with --all-counters, or give up needless ones with --reset-counter PATH")
+    return list(steps)
+
+
+def advance_counter(target: KazooClient, node: Node, present: int) -> None:
     """Only creates move the counter of sequential names, so this creates and deletes."""
-    missing = node.next_number - next_number(target.exists(node.path))
     scratch = posixpath.join(node.path, secrets.token_hex(8))
-    for left in range(missing, 0, -PAIRS_A_MULTI):
+    for left in range(node.next_number - present, 0, -PAIRS_A_MULTI):
         multi = target.transaction()
         for _ in range(min(left, PAIRS_A_MULTI)):
             multi.create(scratch)
@@ -92,7 +112,7 @@ def advance_counter(target: KazooClient, node: Node) -> None:
             sys.exit(f"cannot advance the counter of {node.path}: {type(result).__name__}")
 
 
-def write_tree(target: KazooClient, top: str, nodes: dict[str, Node], all_counters: bool) -> None:
+def write_tree(target: KazooClient, top: str, nodes: dict[str, Node], counted: list[str]) -> None:
     new = [path for path in nodes if path != "/"]
     tops = [path for path in new if path == top or posixpath.dirname(path) == top == "/"]
     for path, stat in zip(tops, pipelined("look for", tops, target.exists_async)):
@@ -109,10 +129,8 @@ def write_tree(target: KazooClient, top: str, nodes: dict[str, Node], all_counte
     if top == "/" and nodes[top].data:
         target.set(top, nodes[top].data)
 
-    numbered = {posixpath.dirname(path) for path in new if re.search(r"\d{10}$", path)}
-    for node in nodes.values():
-        if node.next_number and (all_counters or node.path in numbered):
-            advance_counter(target, node)
+    for path, stat in zip(counted, pipelined("look at", counted, target.exists_async)):
+        advance_counter(target, nodes[path], next_number(stat))
     list(pipelined("protect", protected, lambda path: target.set_acls_async(path, nodes[path].acl)))
 
 
@@ -122,8 +140,9 @@ def main() -> None:
     parser.add_argument("target", help="the HOST:PORT of pgkeeper's --zk-listen")
     parser.add_argument("path", nargs="?", default="/")
     parser.add_argument("--all-counters", action="store_true", help=(
-        "carry the counter of sequential names over for every node, and not only for those that "
-        "have such children now"))
+        f"carry the counters of sequential names even if that takes over {STEPS_UNASKED} steps"))
+    parser.add_argument("--reset-counter", action="append", default=[], metavar="PATH", help=(
+        "give up this node's counter, so that its sequential names repeat; may be given again"))
     options = parser.parse_args()
 
     source, target = connect(options.source, "SOURCE_AUTH"), connect(options.target, "TARGET_AUTH")
@@ -132,7 +151,7 @@ def main() -> None:
     nodes = read_tree(source, top)
     for node in nodes.values():
         check_acl(node)
-    write_tree(target, top, nodes, options.all_counters)
+    write_tree(target, top, nodes, choose_counters(nodes, options))
     print(f"copied {len(nodes)} nodes")
     source.stop()
     target.stop()

@@ -1,0 +1,1 @@
+"""pgkeeper import and pgkeeper export."""

@@ -1,0 +1,3 @@
+from zookeeper.conftest import connect, dial, start_kazoo
+
+__all__ = ["connect", "dial", "start_kazoo"]

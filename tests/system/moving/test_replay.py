@@ -1,0 +1,104 @@
+"""Random histories, replayed over snapshots that were taken while they went on."""
+
+import posixpath
+import random
+from dataclasses import replace
+
+import pytest
+
+from moving import files
+from moving.commands import move
+from moving.files import Stored
+from zookeeper.frames import OPEN, READ
+
+
+class History:
+    """A server's tree, with the log of what has been done to it."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.nodes = {"/": Stored(), "/t": Stored()}
+        self.sessions = {}
+        self.records = []
+        self.zxid = 0
+
+    def children(self, path):
+        return [name for name in self.nodes if name != "/" and posixpath.dirname(name) == path]
+
+    def change(self, path, **fields):
+        self.nodes[path] = replace(self.nodes[path], **fields)
+        return self.nodes[path]
+
+    def remove(self, path):
+        del self.nodes[path]
+        self.change(posixpath.dirname(path), pzxid=self.zxid)
+
+    def write(self, session):
+        path = self.random.choice(list(self.nodes)[1:])
+        node, child, zxid = self.nodes[path], f"{path}/{self.random.choice('abc')}", self.zxid
+        acl = (*OPEN, (READ, "digest", f"user:{zxid}"))
+        choice = self.random.random()
+        if choice < 0.45 and not node.owner and child not in self.nodes and len(child) < 9:
+            owner = self.random.choice([0, 0, session])
+            self.nodes[child] = Stored(None, acl, zxid, zxid, owner=owner, pzxid=zxid)
+            creates = self.change(path, creates=node.creates + 1, pzxid=zxid).creates
+            return files.create(child, creates, None, owner != 0, acl)
+        if choice < 0.8 and path != "/t" and not self.children(path):
+            self.remove(path)
+            return files.delete(path)
+        if choice < 0.9:
+            return files.set_acl(path, acl, self.change(path, acl=acl,
+                                                        aversion=node.aversion + 1).aversion)
+        node = self.change(path, data=b"%d" % zxid, mzxid=zxid, version=node.version + 1)
+        return files.set_data(path, node.data, node.version)
+
+    def advance(self, count):
+        for _ in range(count):
+            self.zxid += 1
+            session = self.random.choice([-self.zxid << 8, *self.sessions])
+            choice = self.random.random()
+            if session not in self.sessions:
+                self.sessions[session] = 5000
+                step = files.open_session(5000)
+            elif choice < 0.15:
+                paths = [path for path, node in self.nodes.items() if node.owner == session]
+                list(map(self.remove, paths))
+                del self.sessions[session]
+                step = files.close_session(paths)
+            elif choice < 0.2:
+                step = files.multi(files.create("/t/never", 99), files.FAILURE)
+            elif choice < 0.4:
+                step = files.multi(*(self.write(session) for _ in range(3)))
+            else:
+                step = self.write(session)
+            self.records.append(files.record(self.zxid, step, session))
+
+    def fuzzy_walk(self, path, known_acls):
+        """As ZooKeeper's: a node with the names of its children, and then each that is left."""
+        self.advance(self.random.randrange(20))
+        if node := self.nodes.get(path):
+            children = self.children(path)
+            yield path, node if node.acl in known_acls else replace(node, acl=None)
+            for child in children:
+                yield from self.fuzzy_walk(child, known_acls)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_tree_is_the_one_at_the_end_of_the_log(tmp_path, database, seed):
+    history = History(seed)
+    history.advance(200)
+    name, sessions = f"snapshot.{history.zxid:x}", dict(history.sessions)
+    walked = dict(history.fuzzy_walk("/", {node.acl for node in history.nodes.values()}))
+    files.write(tmp_path, {name: files.snapshot(walked, sessions),
+                           "log.1": files.log(history.records)})
+    move("import", tmp_path, database)
+
+    stored = database.sql("SELECT path, encode(data, 'escape'), czxid, mzxid, pzxid, version,"
+                          " aversion, child_creates, lifetime, substring(acl FROM 'user:\\d+')"
+                          " FROM snapshot_nodes WHERE path < '/z' ORDER BY path")
+    assert stored == [
+        (path, None if node.data is None else node.data.decode(), node.czxid, node.mzxid,
+         node.pzxid, node.version, node.aversion, node.creates, node.owner,
+         node.acl[1][2] if node.acl[1:] else None) for path, node in sorted(history.nodes.items())]
+    assert database.sql("SELECT id, timeout_ms FROM snapshot_sessions ORDER BY id") == sorted(
+        history.sessions.items())
