@@ -2,6 +2,7 @@
 
 #include "persistence/zookeeper/tally.h"
 #include "persistence/zookeeper/walk.h"
+#include "pipeline/base/hash.h"
 #include "pipeline/base/session_password.h"
 #include "pipeline/model/limits.h"
 #include "pipeline/model/path.h"
@@ -193,8 +194,7 @@ GPtrArray *conversion_finish(struct image *image, GError **error)
     g_autoptr(GPtrArray) nodes = list_nodes(image);
     g_ptr_array_sort(nodes, compare_paths);
 
-    g_autoptr(GHashTable) holdings =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_autoptr(GHashTable) holdings = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free);
     struct inspection inspection = {
         .image = image,
         .holdings = holdings,

@@ -1,5 +1,6 @@
 #include "persistence/zookeeper/image.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/model/path.h"
 #include "pipeline/model/principal.h"
 
@@ -9,6 +10,13 @@ struct owner {
     int64_t id;
     GQueue nodes;
 };
+
+static unsigned hash_encoded(const void *bytes)
+{
+    size_t size;
+    const void *data = g_bytes_get_data((GBytes *)bytes, &size);
+    return hash_bytes(data, size);
+}
 
 static void image_acl_free(void *acl)
 {
@@ -29,12 +37,12 @@ struct image *image_new(void)
 {
     struct image *image = g_new(struct image, 1);
     *image = (struct image){
-        .nodes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-        .sessions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .nodes = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free),
+        .sessions = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-        .acls = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+        .acls = g_hash_table_new_full(hash_encoded, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                                       image_acl_free),
-        .owners = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .owners = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free),
         .open_acl = {acl_open(), NULL},
     };
     struct image_content content = {.data = {"", 0}, .acl = &image->open_acl};

@@ -3,6 +3,7 @@
 #include "persistence/zookeeper/compression.h"
 #include "persistence/zookeeper/conversion.h"
 #include "persistence/zookeeper/walk.h"
+#include "pipeline/base/hash.h"
 #include "pipeline/model/path.h"
 
 #include <zlib.h>
@@ -141,7 +142,7 @@ struct image *snapshot_file_read(GBytes *file, int64_t zxid, progress_shower *sh
     struct image *image = image_new();
     g_ptr_array_add(image->files, plain);
     image->zxid = image->newest_zxid = zxid;
-    g_autoptr(GHashTable) acls = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) acls = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL);
     struct reader reader = {wire_reader_of(bytes, g_bytes_get_size(plain)), bytes,
                             adler32_z(0, NULL, 0), image, acls};
     if (!get_snapshot(&reader, show, error))
@@ -219,7 +220,7 @@ void snapshot_file_write(FILE *stream, const struct state *state)
 {
     g_autoptr(GString) out = g_string_new(MAGIC);
     g_autoptr(GString) acls = g_string_new(NULL);
-    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(hash_text, g_str_equal);
     struct writer writer = {stream, out, adler32_z(0, NULL, 0), numbers, acls};
     wire_put_i32(out, FILE_VERSION);
     g_string_append(out, EXPORT_MARK);
