@@ -34,7 +34,7 @@ void events_collect(struct request *request, const struct tree *tree, struct txn
     for (size_t i = 0; i < txn->count; i++) {
         const struct change *change = &txn->changes[newest_first ? txn->count - 1 - i : i];
         if (events_include(request, tree, change)) {
-            struct event event = {txn_ref(txn), change};
+            struct event event = {txn_ref(txn), change, false};
             g_array_append_val(request->results[0].events, event);
             page_count(page, 0);
         }

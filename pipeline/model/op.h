@@ -149,6 +149,7 @@ struct listed_node {
 struct event {
     struct txn *txn;
     const struct change *change;
+    bool hidden; /* Its new ACL takes the node from the watcher, to whom it is as if deleted. */
 };
 
 struct result {

@@ -46,9 +46,11 @@ bool render_event_start(GString *out, const struct event *event)
     json_begin_object(out, NULL);
     json_int(out, "zxid", event->txn->zxid);
     json_int(out, "time", event->txn->time_ms);
-    json_text(out, "type", types[change->type]);
+    json_text(out, "type", types[event->hidden ? CHANGE_DELETE : change->type]);
     json_text(out, "path", change->node.path);
-    if (change->type == CHANGE_DELETE)
+    if (event->hidden)
+        json_bool(out, "hidden", true);
+    if (event->hidden || change->type == CHANGE_DELETE)
         return false;
     json_int(out, "version", change->node.stat.version);
     return true;
