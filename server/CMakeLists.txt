@@ -1,7 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+# Debian's libcurl4-gnutls-dev, so that the client commands share the server's TLS library.
+pkg_check_modules(Curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 add_library(server STATIC ${sources})
-target_link_libraries(server PUBLIC handlers persistence)
+target_link_libraries(server PUBLIC handlers persistence PkgConfig::Curl)
 
 add_executable(pgkeeper main.c)
 target_link_libraries(pgkeeper PRIVATE server)

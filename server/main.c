@@ -2,13 +2,14 @@
 #include "persistence/private_postgres.h"
 #include "persistence/restore.h"
 #include "server/arguments.h"
+#include "server/client/commands/commands.h"
+#include "server/client/output.h"
 #include "server/config.h"
 #include "server/log.h"
 #include "server/moving.h"
 #include "server/serve.h"
 #include "server/user.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,15 +18,29 @@
 static const char OVERVIEW[] =
     "pgkeeper is ZooKeeper's coordination service behind a REST API, stored in PostgreSQL.\n"
     "\n"
-    "Usage:\n"
-    "  pgkeeper serve [FLAG...]      Run a gateway\n"
-    "  pgkeeper user NAME [FLAG...]  Print a line for the users file\n"
-    "  pgkeeper restored [FLAG...]   Make a tree safe to serve after PostgreSQL lost commits\n"
-    "  pgkeeper import [FLAG...]     Fill an empty tree from a stopped ZooKeeper's files\n"
-    "  pgkeeper export [FLAG...]     Write a snapshot that ZooKeeper starts from\n"
-    "  pgkeeper --version\n"
+    "To run it:\n"
+    "  pgkeeper serve                    Run a gateway\n"
+    "  pgkeeper user NAME                Print a line for the users file\n"
+    "  pgkeeper restored                 Make a tree safe to serve after PostgreSQL lost commits\n"
+    "  pgkeeper import                   Fill an empty tree from a stopped ZooKeeper's files\n"
+    "  pgkeeper export                   Write a snapshot that ZooKeeper starts from\n"
     "\n"
-    "Each command lists its flags with --help.\n";
+    "To use it, through the gateways in --url or PGKEEPER_URL, or else the local one:\n"
+    "  pgkeeper get PATH                 Print a value\n"
+    "  pgkeeper put PATH [VALUE]         Create a node or set its value\n"
+    "  pgkeeper ls [-r] [PATH]           List nodes\n"
+    "  pgkeeper rm [-r] PATH             Delete nodes\n"
+    "  pgkeeper stat PATH                Print a node's versions, times and kind\n"
+    "  pgkeeper acl [-r] PATH [ENTRY...] Print or replace an ACL\n"
+    "  pgkeeper watch [-r] PATH          Print changes as they come, or run a command after them\n"
+    "  pgkeeper history [-r] PATH        Print past changes, and who made them\n"
+    "  pgkeeper lock PATH -- COMMAND...  Run a command while holding a lock\n"
+    "  pgkeeper register PATH VALUE      Keep a node in being while a service is well\n"
+    "  pgkeeper dump PATH                Print a subtree\n"
+    "  pgkeeper load [PATH]              Make a subtree like a dump\n"
+    "  pgkeeper status                   Print the gateways and PostgreSQL's health\n"
+    "\n"
+    "Each command lists its flags with --help. pgkeeper --version prints the release.\n";
 
 static bool load_users(const struct config *config, struct users **users, GError **error)
 {
@@ -99,10 +114,36 @@ static const struct command {
     const char *name;
     int (*run)(char **arguments, GError **error);
 } commands[] = {
-    {"serve", serve_command},   {"user", user_command},     {"restored", restored_command},
-    {"import", import_command}, {"export", export_command}, {"--help", help_command},
-    {"-h", help_command},       {"help", help_command},     {"--version", version_command},
+    {"serve", serve_command},       {"user", user_command},     {"restored", restored_command},
+    {"import", import_command},     {"export", export_command}, {"get", get_command},
+    {"put", put_command},           {"ls", ls_command},         {"rm", rm_command},
+    {"stat", stat_command},         {"acl", acl_command},       {"watch", watch_command},
+    {"history", history_command},   {"lock", lock_command},     {"register", register_command},
+    {"dump", dump_command},         {"load", load_command},     {"status", status_command},
+    {"--help", help_command},       {"-h", help_command},       {"help", help_command},
+    {"--version", version_command},
 };
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(name, commands[i].name))
+            return &commands[i];
+    return NULL;
+}
+
+/* Flags with values may stand before the command, as in `pgkeeper --url URL get /a`. */
+static void bring_command_forward(int count, char **words)
+{
+    int place = 0;
+    while (place < count && g_str_has_prefix(words[place], "--") && !find_command(words[place]))
+        place += strchr(words[place], '=') ? 1 : 2;
+    if (place >= count || !find_command(words[place]))
+        return;
+    char *name = words[place];
+    memmove(words + 1, words, place * sizeof *words);
+    words[0] = name;
+}
 
 static int run(const struct command *command, char **arguments)
 {
@@ -110,14 +151,11 @@ static int run(const struct command *command, char **arguments)
     g_set_prgname(name);
     g_autoptr(GError) error = NULL;
     int status = command->run(arguments, &error);
-    if (error)
-        fprintf(stderr, "%s: %s\n", name, g_strchomp(error->message));
+    output_flush();
     if (error && status == EXIT_USAGE)
-        fprintf(stderr, "See '%s --help'.\n", name);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "%s: cannot write the output: %s\n", name, g_strerror(errno));
-        return EXIT_FAILURE;
-    }
+        output_notice("%s (see '%s --help')", g_strchomp(error->message), name);
+    else if (error)
+        output_notice("%s", error->message);
     return status;
 }
 
@@ -135,11 +173,14 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL);
 
     if (argc > 1) {
-        for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-            if (g_str_equal(argv[1], commands[i].name))
-                return run(&commands[i], argv + 1);
+        bring_command_forward(argc - 1, argv + 1);
+        const struct command *command = find_command(argv[1]);
+        if (command)
+            return run(command, argv + 1);
         g_autofree char *word = g_strdelimit(g_strdup(argv[1]), "=:", '\0');
-        fprintf(stderr, "pgkeeper: there is no command '%s'\n\n", word);
+        g_set_prgname("pgkeeper");
+        output_notice("there is no command '%s' (see 'pgkeeper --help')", word);
+        return EXIT_USAGE;
     }
     fputs(OVERVIEW, stderr);
     return EXIT_USAGE;

@@ -1,0 +1,173 @@
+/* `pgkeeper register`: keeps an ephemeral node in being while a check passes.
+ *
+ * Each spell of presence has a session of its own, so a write that is delayed cannot bring the node
+ * back, and withdrawing cannot delete another's. */
+#include "pipeline/base/clock.h"
+#include "pipeline/model/limits.h"
+#include "server/client/commands/commands.h"
+#include "server/client/invocation.h"
+#include "server/client/output.h"
+#include "server/client/session/health.h"
+#include "server/client/session/presence.h"
+#include "server/client/signals.h"
+
+#include <unistd.h>
+
+enum { INTERVAL_MS_DEFAULT = 5000, CHECK_TIMEOUT_MS_DEFAULT = 10000, TAKEN_RETRY_MS = 500 };
+
+struct registration {
+    struct remote *remote;
+    const char *path, *value;
+    int64_t timeout_ms;
+
+    struct presence *presence; /* NULL while withdrawn. */
+    struct remote_call *put, *look;
+    int64_t put_due_ms;
+    bool established; /* It has reached a gateway, and now outlasts any outage. */
+    bool told_taken;
+};
+
+static void withdraw(struct registration *registration)
+{
+    remote_cancel(&registration->put);
+    remote_cancel(&registration->look);
+    if (registration->presence)
+        presence_free(g_steal_pointer(&registration->presence), true);
+}
+
+static struct remote_call *start(const struct registration *registration, bool put)
+{
+    g_autoptr(GString) target = target_new("nodes", registration->path);
+    g_autoptr(GString) body = g_string_new(registration->value);
+    target_switch(target, "ephemeral", put);
+    target_switch(target, "parents", put);
+    return remote_start(registration->remote,
+                        &(struct question){put ? "PUT" : "GET", target->str, put ? body : NULL,
+                                           registration->presence->token, .keyed = put,
+                                           .patience_ms = FOREVER_MS});
+}
+
+/* Another session's node is waited for: it may be what an earlier run has left. */
+static bool take_look(struct registration *registration, const struct answer *answer,
+                      GError **error)
+{
+    const cJSON *stat = json_member(answer->json, "stat");
+    const char *owner = json_member_text(stat, "ephemeral_owner");
+    if (stat && !owner)
+        return client_fail(error, "%s exists, and is not ephemeral", registration->path);
+    if (owner && !registration->told_taken)
+        output_notice("waiting: %s belongs to session %s", registration->path, owner);
+    registration->told_taken |= owner != NULL;
+    registration->put_due_ms = clock_steady_ms() + TAKEN_RETRY_MS;
+    return true;
+}
+
+static bool tend_node(struct registration *registration, int64_t *wake_ms, GError **error)
+{
+    g_autoptr(Answer) put = remote_take(&registration->put);
+    g_autoptr(Answer) look = remote_take(&registration->look);
+    if (look && !take_look(registration, look, error))
+        return false;
+    if (put && answer_is(put, "not_owner")) {
+        registration->look = start(registration, false);
+    } else if (put && answer_is(put, "session_expired")) {
+        registration->put_due_ms = clock_steady_ms() + TAKEN_RETRY_MS;
+    } else if (put) {
+        registration->told_taken = false;
+        presence_follow(registration->presence, registration->path);
+        return answer_ok(put, error);
+    }
+    if (registration->put || registration->look)
+        return true;
+    if (clock_steady_ms() >= registration->put_due_ms)
+        registration->put = start(registration, true);
+    else
+        *wake_ms = MIN(*wake_ms, registration->put_due_ms);
+    return true;
+}
+
+static bool tend(struct registration *registration, int64_t *wake_ms, GError **error)
+{
+    if (!registration->presence) {
+        g_autofree char *name =
+            g_strdup_printf("register on %s, pid %d", g_get_host_name(), getpid());
+        registration->presence = presence_new(registration->remote, name, registration->timeout_ms,
+                                              registration->established ? FOREVER_MS : 0);
+    }
+    struct presence *presence = registration->presence;
+    int64_t due_ms = presence_tend(presence);
+    *wake_ms = MIN(*wake_ms, due_ms);
+    switch (presence->state) {
+    case PRESENCE_REFUSED:
+        return client_fail(error, "%s", presence->refusal);
+    case PRESENCE_OPEN:
+        registration->established = true;
+        remote_tell_of_retries(registration->remote);
+        return presence->node || tend_node(registration, wake_ms, error);
+    case PRESENCE_DELETED:
+    case PRESENCE_ENDED:
+        output_notice("%s is gone; registering again", registration->path);
+        withdraw(registration);
+        *wake_ms = 0;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool keep_registered(struct registration *registration, struct health *health,
+                            GError **error)
+{
+    int signals = signals_catch((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, 0});
+    for (;;) {
+        for (int number; (number = signals_next(signals));) {
+            if (number != SIGCHLD)
+                return true;
+        }
+        int64_t wake_ms = health_tend(health);
+        if (!health->passing)
+            withdraw(registration);
+        else if (!tend(registration, &wake_ms, error))
+            return false;
+        remote_wait(registration->remote,
+                    &(struct curl_waitfd){signals, .events = CURL_WAIT_POLLIN}, 1, wake_ms);
+    }
+}
+
+int register_command(char **arguments, GError **error)
+{
+    struct registration registration = {.timeout_ms = SESSION_TIMEOUT_MS_DEFAULT};
+    struct health health = {.interval_ms = INTERVAL_MS_DEFAULT,
+                            .timeout_ms = CHECK_TIMEOUT_MS_DEFAULT};
+    g_autofree char *check = NULL;
+    const struct flag flags[] = {
+        {"check", &check, "A shell command that must keep succeeding", "COMMAND",
+         .parse = setting_text},
+        {"interval", &health.interval_ms, "The pause between checks (5s)", "DURATION",
+         duration_parse, .range = {1, FOREVER_MS}},
+        {"check-timeout", &health.timeout_ms, "A check that takes longer has failed (10s)",
+         "DURATION", duration_parse, .range = {1, FOREVER_MS}},
+        {"ttl", &registration.timeout_ms, "The session's timeout (30s)", "DURATION", duration_parse,
+         .range = {SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX}},
+        {0},
+    };
+    const struct syntax syntax = {
+        "PATH VALUE",
+        "Keeps an ephemeral node in being while it runs and the check passes.",
+        flags,
+        2,
+        2,
+        .writes = true};
+    g_autoptr(Invocation) invocation = invocation_read(&syntax, arguments, error);
+    if (!invocation || !(!check || *check || arguments_refuse(error, "--check: it is empty")))
+        return EXIT_USAGE;
+    registration.remote = invocation->remote;
+    registration.path = invocation->path;
+    registration.value = invocation->operands[1];
+    health.command = check;
+
+    bool sound = keep_registered(&registration, &health, error);
+    health_clear(&health);
+    withdraw(&registration);
+    return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,173 @@
+/* `pgkeeper status`: asks each gateway that it was given about itself, and one about the others. */
+#include "pipeline/base/clock.h"
+#include "server/client/commands/commands.h"
+#include "server/client/invocation.h"
+#include "server/client/output.h"
+
+enum { PROBE_MS = 5000 };
+
+struct probe {
+    const char *url;
+    struct remote_call *calls[2];
+    struct answer *stats, *readiness;
+};
+
+static struct remote_call *ask(struct remote *remote, const char *url, const char *target)
+{
+    int64_t patience_ms = MIN(remote_patience_ms(remote), PROBE_MS);
+    return remote_start(remote, &(struct question){.target = target,
+                                                   .only = url,
+                                                   .silence_ms = patience_ms,
+                                                   .patience_ms = patience_ms});
+}
+
+static void copy_member(cJSON *to, const char *name, const cJSON *from, const char *its_name)
+{
+    const cJSON *member = json_member(from, its_name);
+    cJSON_AddItemToObject(to, name, member ? cJSON_Duplicate(member, true) : cJSON_CreateNull());
+}
+
+static cJSON *add_row(cJSON *rows, const char *url, const cJSON *facts, const char *id_name)
+{
+    cJSON *row = cJSON_CreateObject();
+    cJSON_AddStringToObject(row, "url", url);
+    copy_member(row, "id", facts, id_name);
+    static const char *const names[] = {"role", "zxid", "lag", "version"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        copy_member(row, names[i], facts, names[i]);
+    cJSON_AddItemToArray(rows, row);
+    return row;
+}
+
+static const char *trouble_of(const struct probe *probe)
+{
+    return probe->stats->trouble ? probe->stats->trouble : probe->readiness->trouble;
+}
+
+static void add_probed(cJSON *rows, const struct probe *probe, const struct probe *best)
+{
+    cJSON *row = add_row(rows, probe->url, probe->stats->json, "gateway_id");
+    const char *trouble = trouble_of(probe);
+    if (!trouble && g_strcmp0(json_member_text(probe->stats->json, "tree_id"),
+                              json_member_text(best->stats->json, "tree_id")) != 0)
+        trouble = "it serves another tree";
+    cJSON_AddBoolToObject(row, "ready", !trouble);
+    cJSON_AddStringToObject(row, "state", trouble ? trouble : "ready");
+}
+
+/* These are not asked: the credentials go only where the user has sent them. */
+static void add_others(cJSON *rows, struct remote *remote, const struct probe *best)
+{
+    g_autoptr(Answer) answer = remote_finish(ask(remote, best->url, "/v1/gateways"));
+    const cJSON *other;
+    cJSON_ArrayForEach (other, json_member(answer->json, "gateways")) {
+        const cJSON *row = rows->child;
+        while (row && g_strcmp0(json_member_text(row, "id"), json_member_text(other, "id")) != 0)
+            row = row->next;
+        if (row)
+            continue;
+        cJSON *added = add_row(rows, json_member_text(other, "url"), other, "id");
+        cJSON_AddNullToObject(added, "ready");
+        cJSON_AddStringToObject(added, "state", "in the cluster");
+    }
+}
+
+/* A gateway is ready only while the leader's lease is being renewed there, and commits go through.
+ */
+static void add_postgresql(cJSON *report, const struct probe *best)
+{
+    cJSON *postgresql = cJSON_AddObjectToObject(report, "postgresql");
+    const cJSON *stats = best->stats->json;
+    int64_t commits = json_member_int(json_member(stats, "log"), "commits");
+    int64_t commit_us = json_member_int(json_member(stats, "totals"), "commit_us");
+    int64_t failed = json_member_int(json_member(stats, "snapshot"), "failed");
+    bool healthy = !best->readiness->trouble;
+    g_autoptr(GString) state = g_string_new(healthy ? "healthy" : "in doubt: ");
+    if (!healthy)
+        g_string_append(state,
+                        best->readiness->status ? best->readiness->trouble : "no gateway answers");
+    if (healthy && commits)
+        g_string_append_printf(state, "; a commit takes %.1f ms on average",
+                               (double)commit_us / (double)commits / US_PER_MS);
+    if (failed)
+        g_string_append_printf(state, "; %" G_GINT64_FORMAT " snapshots have failed", failed);
+    cJSON_AddBoolToObject(postgresql, "healthy", healthy);
+    cJSON_AddStringToObject(postgresql, "state", state->str);
+}
+
+static const char *cell(const cJSON *row, const char *name)
+{
+    const cJSON *member = json_member(row, name);
+    return member && member->valuestring ? member->valuestring : "-";
+}
+
+static void print_table(const cJSON *report)
+{
+    const cJSON *rows = json_member(report, "gateways"), *row;
+    int url_width = strlen("GATEWAY"), zxid_width = strlen("ZXID");
+    cJSON_ArrayForEach (row, rows) {
+        url_width = MAX(url_width, (int)strlen(cell(row, "url")));
+        zxid_width = MAX(zxid_width, (int)strlen(cell(row, "zxid")));
+    }
+#define ROW "%-*s  %-8s  %*s  %5s  %s"
+    output_line(ROW, url_width, "GATEWAY", "ROLE", zxid_width, "ZXID", "LAG", "STATE");
+    cJSON_ArrayForEach (row, rows)
+        output_line(ROW, url_width, cell(row, "url"), cell(row, "role"), zxid_width,
+                    cell(row, "zxid"), cell(row, "lag"), cell(row, "state"));
+    output_line("PostgreSQL: %s", cell(json_member(report, "postgresql"), "state"));
+}
+
+/* The leader knows most, and any reply says more than none. */
+static int rank(const struct probe *probe)
+{
+    bool leads = g_strcmp0(json_member_text(probe->stats->json, "role"), "leader") == 0;
+    return trouble_of(probe) ? probe->readiness->status != 0 : 2 + leads;
+}
+
+static cJSON *survey(struct remote *remote, GError **error)
+{
+    char **urls = remote_gateways(remote)->urls;
+    size_t count = g_strv_length(urls);
+    g_autofree struct probe *probes = g_new(struct probe, count);
+    const struct probe *best = probes;
+    for (size_t i = 0; i < count; i++)
+        probes[i] = (struct probe){
+            urls[i], .calls = {ask(remote, urls[i], "/v1/stats"), ask(remote, urls[i], "/readyz")}};
+    for (struct probe *probe = probes; probe < probes + count; probe++) {
+        probe->stats = remote_finish(probe->calls[0]);
+        probe->readiness = remote_finish(probe->calls[1]);
+        best = rank(probe) > rank(best) ? probe : best;
+    }
+    cJSON *report = cJSON_CreateObject();
+    cJSON *rows = cJSON_AddArrayToObject(report, "gateways");
+    for (size_t i = 0; i < count; i++)
+        add_probed(rows, &probes[i], best);
+    if (trouble_of(best))
+        client_fail(error, "no gateway could serve: %s", trouble_of(best));
+    else
+        add_others(rows, remote, best);
+    add_postgresql(report, best);
+    for (size_t i = 0; i < count; i++) {
+        answer_free(probes[i].stats);
+        answer_free(probes[i].readiness);
+    }
+    return report;
+}
+
+int status_command(char **arguments, GError **error)
+{
+    bool json = false;
+    const struct flag flags[] = {{"json", &json, .help = "Print JSON"}, {0}};
+    const struct syntax syntax = {
+        .summary = "Prints the gateways, their roles and lag, and the health of PostgreSQL.",
+        .flags = flags};
+    g_autoptr(Invocation) invocation = invocation_read(&syntax, arguments, error);
+    if (!invocation)
+        return EXIT_USAGE;
+    g_autoptr(cJSON) report = survey(invocation->remote, error);
+    if (json)
+        json_output_line(report);
+    else
+        print_table(report);
+    return *error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

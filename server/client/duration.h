@@ -1,0 +1,11 @@
+/* Lengths of time as people write them. */
+#pragma once
+
+#include "server/settings.h"
+
+/* Longer than anything waits, and still safe to add to a time. */
+#define FOREVER_MS (INT64_MAX / 4)
+
+/* Reads "500ms", "1.5s", "2 min", "1h30m", "forever" or a bare number of seconds into an int64_t of
+ * milliseconds. */
+setting_parser duration_parse;

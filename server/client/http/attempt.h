@@ -1,0 +1,35 @@
+/* One request to one gateway. */
+#pragma once
+
+#include "server/client/http/answer.h"
+#include "server/client/http/gateways.h"
+
+/* What all the attempts of a request send. It must outlive them. */
+struct wording {
+    const char *method;
+    char *target;
+    GString *body; /* NULL for none. */
+    struct curl_slist *headers;
+};
+
+struct attempt {
+    CURLM *multi;
+    CURL *handle;
+    int64_t started_ms;
+    int64_t moved_ms; /* When bytes of a body last went either way, or 0. */
+    curl_off_t moved_bytes;
+    GString *received;
+    char message[CURL_ERROR_SIZE];
+};
+
+struct attempt *attempt_start(CURLM *multi, const struct gateways *gateways, size_t index,
+                              const struct wording *wording);
+
+/* Whether the gateway may have got the request. */
+bool attempt_was_sent(const struct attempt *attempt);
+
+/* What came of one that libcurl has finished with `result`. */
+struct answer *attempt_answer(struct attempt *attempt, CURLcode result);
+
+/* Hangs up, if it is still under way. */
+void attempt_free(struct attempt *attempt);

@@ -1,0 +1,356 @@
+#include "server/client/http/remote.h"
+
+#include "pipeline/base/clock.h"
+#include "server/client/http/attempt.h"
+#include "server/client/output.h"
+
+#include <unistd.h>
+
+enum {
+    HEDGE_MS = 2000,
+    PAUSE_MS_MIN = 50,
+    PAUSE_MS_MAX = 1000,
+    ROUNDS_BEFORE_TELLING = 6,
+};
+
+struct remote {
+    struct gateways *gateways;
+    size_t count;
+    size_t current; /* The gateway that answered last. */
+    int64_t patience_ms;
+    bool tells, has_told;
+    CURLM *multi;
+    GList *calls;
+};
+
+/* A call's dealings with one gateway. */
+struct lane {
+    struct attempt *attempt;
+    char *trouble; /* Of the last attempt that failed. */
+    bool closed;   /* Another would fail in the same way. */
+};
+
+struct remote_call {
+    struct remote *remote;
+    struct wording wording;
+    bool keyed, once;
+    int64_t hedge_ms, silence_ms, deadline_ms;
+    struct lane *lanes;
+    size_t next;    /* The lane to try next... */
+    int64_t due_ms; /* ...and when. */
+    size_t failures;
+    bool uncertain; /* An attempt without a verdict may have been carried out. */
+    struct answer *answer;
+};
+
+struct remote *remote_new(struct gateways *gateways, int64_t patience_ms)
+{
+    struct remote *remote = g_new0(struct remote, 1);
+    remote->gateways = gateways;
+    remote->count = g_strv_length(gateways->urls);
+    remote->patience_ms = patience_ms;
+    remote->tells = isatty(STDERR_FILENO);
+    return remote;
+}
+
+void remote_free(struct remote *remote)
+{
+    g_assert(!remote->calls);
+    if (remote->multi) {
+        curl_multi_cleanup(remote->multi);
+        curl_global_cleanup();
+    }
+    gateways_free(remote->gateways);
+    g_free(remote);
+}
+
+const struct gateways *remote_gateways(const struct remote *remote)
+{
+    return remote->gateways;
+}
+
+int64_t remote_patience_ms(const struct remote *remote)
+{
+    return remote->patience_ms;
+}
+
+void remote_tell_of_retries(struct remote *remote)
+{
+    remote->tells = true;
+}
+
+static void add_header(struct wording *wording, const char *name, const char *value)
+{
+    g_autofree char *line = g_strconcat(name, ":", value, NULL);
+    wording->headers = curl_slist_append(wording->headers, line);
+}
+
+static struct wording word(const struct question *question)
+{
+    struct wording wording = {.method = question->method, .target = g_strdup(question->target)};
+    if (question->body) {
+        wording.body = g_string_new_len(question->body->str, (gssize)question->body->len);
+        add_header(&wording, "Content-Type", "application/octet-stream");
+        add_header(&wording, "Expect", "");
+    }
+    if (question->token)
+        add_header(&wording, "X-Session", question->token);
+    if (question->keyed) {
+        g_autofree char *key = g_uuid_string_random();
+        add_header(&wording, "Idempotency-Key", key);
+    }
+    return wording;
+}
+
+struct remote_call *remote_start(struct remote *remote, const struct question *question)
+{
+    int64_t patience_ms = question->patience_ms ? question->patience_ms : remote->patience_ms;
+    int64_t hedge_ms = MIN(HEDGE_MS, patience_ms / (int64_t)(remote->count + 1));
+    struct remote_call *call = g_new(struct remote_call, 1);
+    *call = (struct remote_call){
+        .remote = remote,
+        .wording = word(question),
+        .keyed = question->keyed,
+        .once = question->only != NULL,
+        .hedge_ms = question->hedge_ms ? question->hedge_ms : hedge_ms,
+        .silence_ms = question->silence_ms ? question->silence_ms : remote->patience_ms * 2 / 3,
+        .deadline_ms = clock_steady_ms() + patience_ms,
+        .lanes = g_new0(struct lane, remote->count),
+        .next = remote->current,
+    };
+    for (size_t i = 0; question->only && i < remote->count; i++)
+        call->lanes[i].closed = remote->gateways->urls[i] != question->only;
+    remote->calls = g_list_prepend(remote->calls, call);
+    return call;
+}
+
+static void hang_up(struct remote_call *call)
+{
+    for (size_t i = 0; i < call->remote->count; i++)
+        g_clear_pointer(&call->lanes[i].attempt, attempt_free);
+}
+
+static void note_failure(struct remote_call *call, struct lane *lane, const char *trouble,
+                         long status)
+{
+    call->uncertain |=
+        attempt_was_sent(lane->attempt) && status != HTTP_UNAVAILABLE && status != HTTP_THROTTLED;
+    g_clear_pointer(&lane->attempt, attempt_free);
+    g_free(lane->trouble);
+    lane->trouble = g_strdup(trouble);
+    lane->closed |= call->once;
+}
+
+static void note_silence(struct remote_call *call, struct lane *lane)
+{
+    note_failure(call, lane, "it is silent", 0);
+    call->due_ms = 0;
+}
+
+static char *describe_failures(const struct remote_call *call)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < call->remote->count; i++) {
+        const char *trouble = call->lanes[i].trouble;
+        if (trouble && call->once)
+            g_string_append(text, trouble);
+        else if (trouble)
+            g_string_append_printf(text, "%s%s: %s", text->len ? "; " : "",
+                                   call->remote->gateways->urls[i], trouble);
+    }
+    return g_string_free(text, false);
+}
+
+static void give_up(struct remote_call *call)
+{
+    for (struct lane *lane = call->lanes; lane < call->lanes + call->remote->count; lane++) {
+        /* What it said before tells more than an attempt that was cut short. */
+        g_autofree char *earlier = g_strdup(lane->trouble);
+        if (lane->attempt)
+            note_failure(call, lane, earlier ? earlier : "it is silent", 0);
+    }
+    g_autofree char *failures = describe_failures(call);
+    const char *outcome = call->keyed && call->uncertain
+                              ? "no gateway confirmed the write, which may have been made: "
+                              : "no gateway could serve: ";
+    call->answer = g_new0(struct answer, 1);
+    call->answer->trouble = g_strconcat(call->once ? "" : outcome, failures, NULL);
+}
+
+static void try_next(struct remote_call *call, int64_t now_ms)
+{
+    struct remote *remote = call->remote;
+    call->due_ms = now_ms + MAX(call->hedge_ms, 1);
+    for (size_t step = 0; step < remote->count; step++) {
+        size_t index = (call->next + step) % remote->count;
+        struct lane *lane = &call->lanes[index];
+        if (!lane->attempt && !lane->closed) {
+            lane->attempt = attempt_start(remote->multi, remote->gateways, index, &call->wording);
+            call->next = index + 1;
+            return;
+        }
+    }
+}
+
+/* Does what the time asks for, and returns when it next will. */
+static int64_t advance(struct remote_call *call, int64_t now_ms)
+{
+    int64_t wake_ms = INT64_MAX, moved_ms = 0;
+    bool hopeful = false;
+    for (struct lane *lane = call->lanes; lane < call->lanes + call->remote->count; lane++) {
+        const struct attempt *attempt = lane->attempt;
+        int64_t end_ms =
+            attempt ? MAX(attempt->started_ms, attempt->moved_ms) + call->silence_ms : 0;
+        if (attempt && now_ms >= end_ms) {
+            note_silence(call, lane);
+        } else if (attempt) {
+            wake_ms = MIN(wake_ms, end_ms);
+            moved_ms = MAX(moved_ms, attempt->moved_ms);
+        }
+        hopeful |= !lane->closed;
+    }
+    /* A large body on a slow link is neither doubled nor cut off. */
+    int64_t busy_until_ms = moved_ms ? moved_ms + MIN(call->hedge_ms, HEDGE_MS) : 0;
+    if (now_ms < busy_until_ms)
+        return MIN(wake_ms, busy_until_ms);
+    if (!hopeful || now_ms >= call->deadline_ms) {
+        give_up(call);
+        return now_ms;
+    }
+    if (now_ms >= call->due_ms)
+        try_next(call, now_ms);
+    return MIN(wake_ms, MIN(call->due_ms, call->deadline_ms));
+}
+
+static void accept_verdict(struct remote_call *call, size_t index, struct answer *answer)
+{
+    struct remote *remote = call->remote;
+    call->answer = answer;
+    hang_up(call);
+    remote->has_told = false;
+    if (call->once || remote->current == index)
+        return;
+    /* A long poll cannot tell that its gateway hangs, so it follows the calls that can. */
+    remote->current = index;
+    for (GList *link = remote->calls; link; link = link->next) {
+        struct remote_call *other = link->data;
+        if (!other->lanes[index].attempt) {
+            other->next = index;
+            other->due_ms = 0;
+        }
+    }
+}
+
+static void plan_retry(struct remote_call *call)
+{
+    struct remote *remote = call->remote;
+    size_t rounds = ++call->failures / remote->count;
+    int64_t pause_ms = 0;
+    if (call->failures % remote->count == 0) {
+        int64_t most_ms = MIN((int64_t)PAUSE_MS_MIN << MIN(rounds, ROUNDS_BEFORE_TELLING),
+                              MIN(call->hedge_ms, PAUSE_MS_MAX));
+        pause_ms = g_random_int_range((int)most_ms / 2, (int)most_ms + 1);
+    }
+    call->due_ms = clock_steady_ms() + pause_ms;
+    if (rounds >= ROUNDS_BEFORE_TELLING && remote->tells && !remote->has_told) {
+        g_autofree char *failures = describe_failures(call);
+        output_notice("still trying: %s", failures);
+        remote->has_told = true;
+    }
+}
+
+static bool is_lasting(CURLcode result)
+{
+    return result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE ||
+           result == CURLE_SSL_CERTPROBLEM || result == CURLE_URL_MALFORMAT ||
+           result == CURLE_UNSUPPORTED_PROTOCOL;
+}
+
+static void settle(struct remote_call *call, size_t index, CURLcode result)
+{
+    struct lane *lane = &call->lanes[index];
+    g_autoptr(Answer) answer = attempt_answer(lane->attempt, result);
+    long status = answer->status;
+    bool passing = !status || status == HTTP_THROTTLED ||
+                   (status >= HTTP_BAD_GATEWAY && status <= HTTP_OUTCOME_UNKNOWN);
+    bool foreign = answer->trouble && !json_member_text(answer->json, "code");
+    if (!foreign && (!passing || call->once)) {
+        accept_verdict(call, index, g_steal_pointer(&answer));
+        return;
+    }
+    lane->closed = !passing || is_lasting(result);
+    note_failure(call, lane, answer->trouble, status);
+    plan_retry(call);
+}
+
+static void collect(struct remote *remote, const CURL *handle, CURLcode result)
+{
+    for (GList *link = remote->calls; link; link = link->next) {
+        struct remote_call *call = link->data;
+        for (size_t i = 0; i < remote->count; i++) {
+            if (call->lanes[i].attempt && call->lanes[i].attempt->handle == handle) {
+                settle(call, i, result);
+                return;
+            }
+        }
+    }
+}
+
+void remote_wait(struct remote *remote, struct curl_waitfd *descriptors, unsigned count,
+                 int64_t until_ms)
+{
+    if (!remote->multi) {
+        curl_global_init(CURL_GLOBAL_DEFAULT);
+        remote->multi = curl_multi_init();
+    }
+    int64_t now_ms = clock_steady_ms();
+    for (GList *link = remote->calls; link; link = link->next) {
+        struct remote_call *call = link->data;
+        int64_t wake_ms = call->answer ? until_ms : advance(call, now_ms);
+        until_ms = MIN(until_ms, wake_ms);
+    }
+    curl_multi_poll(remote->multi, descriptors, count, (int)CLAMP(until_ms - now_ms, 0, INT_MAX),
+                    NULL);
+    int unused;
+    curl_multi_perform(remote->multi, &unused);
+    for (const CURLMsg *message; (message = curl_multi_info_read(remote->multi, &unused));)
+        collect(remote, message->easy_handle, message->data.result);
+}
+
+void remote_cancel(struct remote_call **place)
+{
+    struct remote_call *call = g_steal_pointer(place);
+    if (!call)
+        return;
+    hang_up(call);
+    call->remote->calls = g_list_remove(call->remote->calls, call);
+    for (size_t i = 0; i < call->remote->count; i++)
+        g_free(call->lanes[i].trouble);
+    g_free(call->lanes);
+    g_free(call->wording.target);
+    if (call->wording.body)
+        g_string_free(call->wording.body, true);
+    curl_slist_free_all(call->wording.headers);
+    g_clear_pointer(&call->answer, answer_free);
+    g_free(call);
+}
+
+struct answer *remote_take(struct remote_call **call)
+{
+    struct answer *answer = *call ? g_steal_pointer(&(*call)->answer) : NULL;
+    if (answer)
+        remote_cancel(call);
+    return answer;
+}
+
+struct answer *remote_finish(struct remote_call *call)
+{
+    while (!call->answer)
+        remote_wait(call->remote, NULL, 0, INT64_MAX);
+    return remote_take(&call);
+}
+
+struct answer *remote_ask(struct remote *remote, const struct question *question)
+{
+    return remote_finish(remote_start(remote, question));
+}

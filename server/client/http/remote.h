@@ -1,0 +1,58 @@
+/* Requests to a tree, whichever of its gateways answers.
+ *
+ * A request goes to the gateway that answered last. It goes to the next when that one fails, and
+ * also while that one is silent, so that one which hangs costs little. The first verdict counts.
+ * Every request must therefore be safe to make twice. */
+#pragma once
+
+#include "server/client/http/answer.h"
+#include "server/client/http/gateways.h"
+#include "server/client/http/target.h"
+
+struct remote;
+struct remote_call;
+
+struct question {
+    const char *method; /* A literal. NULL is GET. */
+    const char *target;
+    const GString *body;
+    const char *token; /* Of a session. */
+    bool keyed;        /* All attempts carry one new Idempotency-Key. */
+    const char *only;  /* One of the gateways' `urls`: ask that alone, and once. */
+
+    /* 0 is a default that suits a request which is answered at once. */
+    int64_t hedge_ms;    /* The silence after which the next gateway is asked as well. */
+    int64_t silence_ms;  /* The silence after which an attempt is given up. */
+    int64_t patience_ms; /* When all of them are. */
+};
+
+/* Takes `gateways`. It has no thread or descriptor before its first wait. */
+struct remote *remote_new(struct gateways *gateways, int64_t patience_ms);
+
+/* Its calls must have ended. */
+void remote_free(struct remote *remote);
+
+const struct gateways *remote_gateways(const struct remote *remote);
+int64_t remote_patience_ms(const struct remote *remote);
+
+/* From now on a lasting failure is told on stderr while it is retried, as it is on a terminal. */
+void remote_tell_of_retries(struct remote *remote);
+
+/* Waits for the answer. Never NULL. */
+struct answer *remote_ask(struct remote *remote, const struct question *question);
+
+/* The same in steps, for several calls at once. The question is copied. */
+struct remote_call *remote_start(struct remote *remote, const struct question *question);
+
+/* Moves all calls on. Returns by `until_ms` on the steady clock, and as soon as anything has
+ * happened to a call or to one of `descriptors`. */
+void remote_wait(struct remote *remote, struct curl_waitfd *descriptors, unsigned count,
+                 int64_t until_ms);
+
+/* Waits for its answer, and ends it. */
+struct answer *remote_finish(struct remote_call *call);
+
+/* These two end the call and clear `*call`, which may be NULL; the first only if it has an answer.
+ */
+struct answer *remote_take(struct remote_call **call);
+void remote_cancel(struct remote_call **call);

@@ -1,0 +1,81 @@
+#include "server/client/json.h"
+
+#include "server/client/output.h"
+
+#include <string.h>
+
+/* The start of the next number in valid JSON, from a place outside any string. */
+static const char *next_number(const char *at)
+{
+    for (; *at != '-' && !g_ascii_isdigit(*at); at++) {
+        if (*at != '"')
+            continue;
+        for (at++; *at != '"'; at++)
+            at += *at == '\\';
+    }
+    return at;
+}
+
+/* cJSON keeps items in the order of the text, so the nth number of each is the same. */
+static void restore_digits(cJSON *item, const char **at)
+{
+    for (; item; item = item->next) {
+        if (cJSON_IsNumber(item)) {
+            const char *digits = next_number(*at);
+            size_t size = strspn(digits, "0123456789+-.eE");
+            item->type = cJSON_Raw;
+            item->valuestring = memcpy(cJSON_malloc(size + 1), digits, size);
+            item->valuestring[size] = '\0';
+            *at = digits + size;
+        }
+        restore_digits(item->child, at);
+    }
+}
+
+cJSON *json_parse_exact(const char *text)
+{
+    cJSON *document = cJSON_ParseWithOpts(text, NULL, true);
+    restore_digits(document, &text);
+    return document;
+}
+
+cJSON *json_member(const cJSON *object, const char *name)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, name);
+}
+
+const char *json_member_text(const cJSON *object, const char *name)
+{
+    return cJSON_GetStringValue(json_member(object, name));
+}
+
+int64_t json_member_int(const cJSON *object, const char *name)
+{
+    const cJSON *item = json_member(object, name);
+    return cJSON_IsRaw(item) ? g_ascii_strtoll(item->valuestring, NULL, 10) : 0;
+}
+
+bool json_member_flag(const cJSON *object, const char *name)
+{
+    return cJSON_IsTrue(json_member(object, name));
+}
+
+void json_add_int(cJSON *object, const char *name, int64_t number)
+{
+    g_autofree char *digits = g_strdup_printf("%" G_GINT64_FORMAT, number);
+    cJSON_AddRawToObject(object, name, digits);
+}
+
+void json_append_line(GString *out, const cJSON *item)
+{
+    char *text = cJSON_PrintUnformatted(item);
+    g_string_append_c(g_string_append(out, text), '\n');
+    cJSON_free(text);
+}
+
+void json_output_line(const cJSON *item)
+{
+    char *text = cJSON_PrintUnformatted(item);
+    output_line("%s", text);
+    cJSON_free(text);
+}

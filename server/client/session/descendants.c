@@ -1,0 +1,74 @@
+#include "server/client/session/descendants.h"
+
+#include <glib.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Places in /proc/PID/stat, counted from the one after the name. */
+enum { FIELD_STATE, FIELD_PARENT, FIELD_GROUP, FIELD_SESSION, FIELD_THREADS = 17, FIELDS_READ };
+
+struct process {
+    pid_t id, parent, group, session;
+    bool alive;
+};
+
+static int number_in(const char *text)
+{
+    return (int)g_ascii_strtoll(text, NULL, 10);
+}
+
+static bool read_process(const char *id, struct process *process)
+{
+    g_autofree char *file = g_strconcat("/proc/", id, "/stat", NULL);
+    g_autofree char *text = NULL;
+    if (!g_ascii_isdigit(*id) || !g_file_get_contents(file, &text, NULL, NULL))
+        return false;
+    const char *name_end = strrchr(text, ')');
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", FIELDS_READ + 1);
+    if (g_strv_length(fields) < FIELDS_READ)
+        return false;
+    *process = (struct process){
+        .id = number_in(id),
+        .parent = number_in(fields[FIELD_PARENT]),
+        .group = number_in(fields[FIELD_GROUP]),
+        .session = number_in(fields[FIELD_SESSION]),
+        /* One whose first thread has ended shows as a zombie while the others run. */
+        .alive = *fields[FIELD_STATE] != 'Z' || number_in(fields[FIELD_THREADS]) > 1,
+    };
+    return true;
+}
+
+static GArray *list_processes(void)
+{
+    GArray *processes = g_array_new(false, false, sizeof(struct process));
+    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+    struct process process;
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        if (read_process(name, &process))
+            g_array_append_val(processes, process);
+    }
+    return processes;
+}
+
+bool descendants_signal(pid_t group, int number, bool spare_daemons)
+{
+    bool found = killpg(group, number) == 0 || errno == EPERM;
+    g_autoptr(GArray) processes = list_processes();
+    g_autoptr(GHashTable) family = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(family, GINT_TO_POINTER(getpid()));
+    /* Ids wrap around, so a child can be listed before its parent. */
+    for (guint known = 0; known < g_hash_table_size(family);) {
+        known = g_hash_table_size(family);
+        for (guint i = 0; i < processes->len; i++) {
+            const struct process *process = &g_array_index(processes, struct process, i);
+            if (!g_hash_table_contains(family, GINT_TO_POINTER(process->parent)) ||
+                !g_hash_table_add(family, GINT_TO_POINTER(process->id)) || !process->alive ||
+                (spare_daemons && process->session != getsid(0)))
+                continue;
+            found = true;
+            if (process->group != group)
+                kill(process->id, number);
+        }
+    }
+    return found;
+}
