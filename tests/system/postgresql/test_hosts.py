@@ -84,6 +84,7 @@ def test_every_hosts_error_is_shown(servers, start_gateway):
     ("connect_timeout=soon", 'connect_timeout must be a whole number of seconds, not "soon"'),
     ("port=1,2", "2 ports for 1 hosts"),
     (f"hostaddr={HOST},{HOST}", "1 values of host for 2 of hostaddr"),
+    ("host=no..name", "cannot look up the name"),  # So malformed that no name server is asked.
     ("sslmode=never", "invalid sslmode"),
 ])
 def test_a_bad_setting_is_named(database, start_gateway, addition, complaint):
