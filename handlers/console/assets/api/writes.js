@@ -21,7 +21,7 @@ export const ANY_NODE = { if_version: undefined };
 /**
  * @template T
  * @param {Promise<T>} write
- * @returns {Promise<T | null>} Null if nothing was written, because the tree is not as it was shown.
+ * @returns {Promise<T | null>} Null if it was refused because the tree is not as it was shown.
  */
 export function unlessChanged(write) {
   return orNull(write, 'bad_version', 'no_node', 'node_exists', 'not_empty');

@@ -97,7 +97,7 @@ export function activityView(path) {
   return {
     element: frame(
       'Activity',
-      'The latest changes, and this gateway’s last two minutes, the console’s own requests included.',
+      'The latest changes, and this gateway’s last two minutes. The console’s requests count too.',
       figures,
       feed.element,
       h('div', { class: 'plots' }, ...plots.map(({ element }) => element)),

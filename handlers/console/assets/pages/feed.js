@@ -77,7 +77,8 @@ export function feedCard(path) {
     listing.show(byTransaction(items).map(transactionRow));
     const words = next ? 'in this part of the log' : 'in the log';
     const nothing = `There are no changes at or below ${path} ${words}.`;
-    update(remark, items.length === 0 && note(refusal ? `No changes to show: ${refusal}.` : nothing));
+    const reason = refusal ? `No changes to show: ${refusal}.` : nothing;
+    update(remark, items.length === 0 && note(reason));
   }
 
   return {

@@ -55,7 +55,8 @@ function lostRow(gateway, certain) {
 
 /** @returns {import('../shell/live.js').View} */
 export function gatewaysView() {
-  const [listing, remark] = [table(['Gateway', 'Role', 'HTTP', 'ZooKeeper', 'State', '']), h('div')];
+  const listing = table(['Gateway', 'Role', 'HTTP', 'ZooKeeper', 'State', '']);
+  const remark = h('div');
   return {
     element: frame(
       'Gateways',

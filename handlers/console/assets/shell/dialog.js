@@ -12,7 +12,7 @@ import { toast } from './toast.js';
 /** @typedef {() => Promise<unknown>} Action */
 /** @typedef {{label: string, action: Action}} Choice */
 
-/** A choice may appear under the pointer. A click that comes sooner was meant for something else. */
+/** A choice may appear under the pointer. An earlier click was meant for something else. */
 const CHOICE_DELAY_MS = 500;
 
 /** Thrown by an action that did nothing, to have the user decide. */

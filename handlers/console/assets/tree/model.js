@@ -32,7 +32,7 @@ const NEIGHBOURS = 20;
 
 /**
  * @typedef {object} Row
- * @property {'node' | 'first' | 'earlier' | 'more'} kind All but the first move the window of `path`.
+ * @property {'node' | 'first' | 'earlier' | 'more'} kind All but a node move `path`'s window.
  * @property {string} path
  * @property {number} depth
  * @property {Stat | null} stat Null for a node that the user may not read.
