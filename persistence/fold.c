@@ -1,11 +1,18 @@
 #include "persistence/fold.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/model/path.h"
 
 static void node_free(void *pointer)
 {
     struct folded_node *folded = pointer;
     change_clear(&(struct change){.type = CHANGE_SET, .node = folded->node});
+    g_free(folded);
+}
+
+static void session_free(void *folded)
+{
+    story_unref(((struct folded_session *)folded)->session.story);
     g_free(folded);
 }
 
@@ -18,8 +25,8 @@ static void receipt_free(void *folded)
 void fold_init(struct fold *fold)
 {
     *fold = (struct fold){
-        .nodes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, node_free),
-        .sessions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        .nodes = g_hash_table_new_full(hash_text, g_str_equal, NULL, node_free),
+        .sessions = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, session_free),
         .receipts = g_hash_table_new_full(digest_hash, digest_equal, NULL, receipt_free),
     };
 }
@@ -72,8 +79,12 @@ static void fold_session(struct fold *fold, const struct change *change)
 {
     struct folded_session *folded = g_new(struct folded_session, 1);
     *folded = (struct folded_session){change->type == CHANGE_SESSION_CLOSE, change->session};
+    const struct folded_session *earlier = g_hash_table_lookup(fold->sessions, &folded->session.id);
+    if (earlier && !folded->closed && !folded->session.story)
+        folded->session.story = earlier->session.story;
+    story_ref(folded->session.story);
     g_hash_table_replace(fold->sessions, &folded->session.id, folded);
-    fold->bytes += sizeof *folded;
+    fold->bytes += sizeof *folded + story_bytes(folded->session.story);
 }
 
 static void fold_receipt(struct fold *fold, const struct txn *txn, const struct change *change)

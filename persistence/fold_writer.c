@@ -81,6 +81,21 @@ static bool add_closed_session(GString *const *columns, const void *item)
     return folded->closed;
 }
 
+static bool add_story(GString *const *columns, const void *item)
+{
+    const struct session_change *session = &((const struct folded_session *)item)->session;
+    if (!session->story)
+        return false;
+    array_add_int(*columns++, session->id);
+    char *const *texts[] = STORY_TEXTS(session->story);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        array_add_text(*columns++, *texts[i] ? *texts[i] : "");
+    const int64_t *numbers[] = STORY_NUMBERS(session->story);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        array_add_int(*columns++, *numbers[i]);
+    return true;
+}
+
 static bool add_receipt(GString *const *columns, const void *item)
 {
     const struct folded_receipt *folded = item;
@@ -126,6 +141,16 @@ static const struct statement session_statements[] = {
      " ON CONFLICT (id) DO UPDATE SET timeout_ms = excluded.timeout_ms,"
      "    secret_hash = excluded.secret_hash",
      "iib", add_open_session},
+    {0},
+};
+
+static const struct statement story_statements[] = {
+    {"DELETE FROM session_stories WHERE id = ANY ($1::bigint[])", "i", add_closed_session},
+    {"INSERT INTO session_stories SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[],"
+     "    $4::text[], $5::text[], $6::text[], $7::text[], $8::bigint[], $9::bigint[],"
+     "    $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[])"
+     " ON CONFLICT DO NOTHING",
+     "ittttttiiiiii", add_story},
     {0},
 };
 
@@ -203,7 +228,8 @@ static int compare_nodes(const void *a, const void *b)
 
 bool fold_write(struct db *db, const struct fold *fold, bool keeps_past, GError **error)
 {
-    if (keeps_past && !write_table(db, past_statements, fold->nodes, compare_nodes, error))
+    if (keeps_past && !(write_table(db, past_statements, fold->nodes, compare_nodes, error) &&
+                        write_table(db, story_statements, fold->sessions, NULL, error)))
         return false;
     return write_table(db, node_statements, fold->nodes, compare_nodes, error) &&
            write_table(db, session_statements, fold->sessions, NULL, error) &&

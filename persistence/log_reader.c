@@ -23,6 +23,12 @@ static const char backward_sql[] =
                 "  greatest($2::bigint, (SELECT trimmed_zxid + 1 FROM snapshot)))",
                 "last_zxid DESC");
 
+static const char close_sql[] =
+    "SELECT NULL, first_zxid, last_zxid, previous, checksum,"
+    "       zxids, times, ops, paths, data, users, sessions, details"
+    " FROM log WHERE last_zxid > (SELECT zxid FROM snapshot) AND $1::bigint = ANY (sessions)"
+    "   AND ('x', $1) IN (SELECT * FROM unnest(ops, sessions)) ORDER BY last_zxid LIMIT 1";
+
 enum { TRIMMED_ZXID, FIRST_ZXID, LAST_ZXID, PREVIOUS, CHECKSUM, CONTENTS };
 
 /* A row's place in the chain. */
@@ -164,6 +170,12 @@ bool log_read_scan(struct db *db, struct log_scan *scan, GError **error)
         return fail_damaged(error, scan->until, "the log ends before it");
     scan->oldest_zxid = db_get_int(rows, 0, TRIMMED_ZXID) + 1;
     return scan->backward ? take_backward(scan, rows, error) : take_forward(scan, rows, error);
+}
+
+bool log_read_close(struct db *db, int64_t session_id, GPtrArray *txns, GError **error)
+{
+    g_autoptr(PGresult) rows = db_query(db, close_sql, DB_ARGS(db_int(session_id)), error);
+    return rows && (PQntuples(rows) == 0 || decode_contents(rows, 0, txns, error));
 }
 
 bool log_read_extent(struct db *db, struct log_extent *extent, GError **error)

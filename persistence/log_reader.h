@@ -21,6 +21,9 @@ enum log_continuation log_read_on(struct db *db, struct log_position *position, 
 /* Fills in the scan's answer, but for `failed`. */
 bool log_read_scan(struct db *db, struct log_scan *scan, GError **error);
 
+/* Adds the row after the snapshot in which the session is closed, if there is one, to `txns`. */
+bool log_read_close(struct db *db, int64_t session_id, GPtrArray *txns, GError **error);
+
 /* How much of the log there is. The bytes count from the tree's beginning. */
 struct log_extent {
     int64_t snapshot_zxid, trimmed_zxid, trimmed_bytes, total_bytes;

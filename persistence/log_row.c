@@ -16,6 +16,10 @@ static const char op_letters[CHANGE_TYPE_COUNT] = {
     [CHANGE_RECEIPT] = 'k', [CHANGE_RESTORED] = 'r',
 };
 
+/* A session's story follows its change as a receipt under this key, which no request can have.
+ * Gateways that know no stories then take it in without harm, and the view `changes` hides it. */
+static const struct idempotency story_key;
+
 static const enum element_type element_types[LOG_DETAILS] = {
     [LOG_ZXIDS] = ELEMENT_BIGINT,    [LOG_TIMES] = ELEMENT_BIGINT, [LOG_OPS] = ELEMENT_CHAR,
     [LOG_PATHS] = ELEMENT_TEXT,      [LOG_DATA] = ELEMENT_BYTEA,   [LOG_USERS] = ELEMENT_TEXT,
@@ -51,7 +55,7 @@ static void put_node_details(GString *out, const struct change *change, const st
 
 static void put_other_details(GString *out, const struct change *change)
 {
-    if (change->type == CHANGE_SESSION_OPEN || change->type == CHANGE_SESSION_CLOSE)
+    if (change_is_to_session(change))
         wire_put_i64(out, change->session.id);
     if (change->type == CHANGE_SESSION_OPEN) {
         wire_put_i32(out, change->session.timeout_ms);
@@ -63,7 +67,7 @@ static void put_other_details(GString *out, const struct change *change)
 }
 
 static void put_change(GString *const *columns, const struct txn *txn, const struct change *change,
-                       const struct acl **last_acl)
+                       const char *user, const struct acl **last_acl)
 {
     bool to_node = change_is_to_node(change);
     const struct value *value = to_node ? change->node.value : NULL;
@@ -72,12 +76,37 @@ static void put_change(GString *const *columns, const struct txn *txn, const str
     array_add_bytes(columns[LOG_OPS], &op_letters[change->type], 1);
     array_add_text(columns[LOG_PATHS], to_node ? change->node.path : NULL);
     array_add_bytes(columns[LOG_DATA], value ? value->bytes : NULL, value_size(value));
-    array_add_text(columns[LOG_USERS], txn->user);
+    array_add_text(columns[LOG_USERS], user);
     array_add_int(columns[LOG_SESSIONS], txn->session_id);
     if (to_node)
         put_node_details(columns[LOG_DETAILS], change, last_acl);
     else
         put_other_details(columns[LOG_DETAILS], change);
+}
+
+/* In the place of a user it has its state as a word, which is all that SQL can read of it. */
+static void put_story(GString *const *columns, const struct txn *txn, const struct story *story)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    story_encode(bytes, story);
+    struct change carrier = {CHANGE_RECEIPT,
+                             .receipt = {story_key, value_new(bytes->str, bytes->len)}};
+    put_change(columns, txn, &carrier, story_state(story), NULL);
+    change_clear(&carrier);
+}
+
+/* Returns how many elements it has added to each array. */
+static size_t put_txn(GString *const *columns, const struct txn *txn, const struct acl **last_acl)
+{
+    size_t elements = txn->count;
+    for (const struct change *change = txn->changes; change < txn->changes + txn->count; change++) {
+        put_change(columns, txn, change, txn->user, last_acl);
+        if (change_is_to_session(change) && change->session.story) {
+            put_story(columns, txn, change->session.story);
+            elements++;
+        }
+    }
+    return elements;
 }
 
 void log_row_encode(struct log_row *row, struct txn *const *txns, size_t count)
@@ -92,11 +121,8 @@ void log_row_encode(struct log_row *row, struct txn *const *txns, size_t count)
 
     const struct acl *last_acl = acl_open();
     size_t changes = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < txns[i]->count; j++)
-            put_change(row->buffers, txns[i], &txns[i]->changes[j], &last_acl);
-        changes += txns[i]->count;
-    }
+    for (size_t i = 0; i < count; i++)
+        changes += put_txn(row->buffers, txns[i], &last_acl);
 
     row->bytes = 0;
     for (size_t i = 0; i < LOG_COLUMN_COUNT; i++) {
@@ -142,7 +168,7 @@ static bool get_node(struct decoder *decoder, struct change *change)
 static bool get_other(struct decoder *decoder, struct change *change)
 {
     struct wire_reader *details = &decoder->columns[LOG_DETAILS];
-    if (change->type == CHANGE_SESSION_OPEN || change->type == CHANGE_SESSION_CLOSE)
+    if (change_is_to_session(change))
         change->session.id = wire_get_i64(details);
     if (change->type == CHANGE_SESSION_OPEN) {
         change->session.timeout_ms = wire_get_i32(details);
@@ -156,6 +182,17 @@ static bool get_other(struct decoder *decoder, struct change *change)
            !wire_get_bytes(&decoder->columns[LOG_DATA]).data;
 }
 
+/* Gives the story in a receipt to the change before it. */
+static bool take_story(struct txn *txn, const struct value *bytes)
+{
+    struct change *last = txn->count > 0 ? &txn->changes[txn->count - 1] : NULL;
+    if (!last || !change_is_to_session(last) || last->session.story)
+        return false;
+    last->session.story = story_decode((struct span){bytes->bytes, bytes->size});
+    txn->bytes += story_bytes(last->session.story);
+    return last->session.story != NULL;
+}
+
 static bool get_change(struct decoder *decoder, struct txn *txn)
 {
     struct span op = wire_get_bytes(&decoder->columns[LOG_OPS]);
@@ -167,10 +204,14 @@ static bool get_change(struct decoder *decoder, struct txn *txn)
     change.type = (enum change_type)(letter - op_letters);
     bool valid =
         change_is_to_node(&change) ? get_node(decoder, &change) : get_other(decoder, &change);
-    if (valid)
+    bool is_story = change.type == CHANGE_RECEIPT &&
+                    memcmp(&change.receipt.idempotency, &story_key, sizeof story_key) == 0;
+    if (valid && !is_story) {
         txn_add(txn, &change);
-    else
-        change_clear(&change);
+        return true;
+    }
+    valid = valid && take_story(txn, change.receipt.results);
+    change_clear(&change);
     return valid;
 }
 

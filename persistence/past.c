@@ -17,13 +17,10 @@ static const char end_fold_sql[] =
 /* The lower bound spares it the dead rows that somebody's long transaction keeps. */
 static const char trim_sql[] =
     "WITH nodes AS (DELETE FROM past_nodes WHERE zxid >= (SELECT since_zxid FROM past)"
-    "                   AND zxid < (SELECT trimmed_zxid FROM snapshot)"
-    "               RETURNING 150 + length(path) + coalesce(length(data), 0) AS bytes),"
+    "                   AND zxid < (SELECT trimmed_zxid FROM snapshot)),"
     "     stories AS (DELETE FROM session_stories"
-    "                 WHERE ended_zxid BETWEEN 1 AND (SELECT trimmed_zxid FROM snapshot)),"
-    "     horizon AS (UPDATE past SET since_zxid = trimmed_zxid FROM snapshot"
-    "                 WHERE since_zxid < trimmed_zxid)"
-    " SELECT sum(bytes)::bigint FROM nodes";
+    "                 WHERE ended_zxid BETWEEN 1 AND (SELECT trimmed_zxid FROM snapshot))"
+    " UPDATE past SET since_zxid = trimmed_zxid FROM snapshot WHERE since_zxid < trimmed_zxid";
 
 bool past_is_kept(struct db *db, bool *kept, GError **error)
 {
@@ -43,14 +40,8 @@ bool past_end_fold(struct db *db, GError **error)
     return db_execute(db, end_fold_sql, DB_NO_ARGS, error);
 }
 
-bool past_trim(struct db *db, int64_t *bytes, GError **error)
+bool past_trim(struct db *db, GError **error)
 {
     bool kept;
-    if (!past_is_kept(db, &kept, error))
-        return false;
-    if (!kept)
-        return true;
-    g_autoptr(PGresult) row = db_query_row(db, trim_sql, DB_NO_ARGS, error);
-    *bytes += row ? db_get_int(row, 0, 0) : 0;
-    return row != NULL;
+    return past_is_kept(db, &kept, error) && (!kept || db_execute(db, trim_sql, DB_NO_ARGS, error));
 }

@@ -15,5 +15,5 @@ bool past_begin_fold(struct db *db, GError **error);
 /* In the same, once the snapshot has moved. */
 bool past_end_fold(struct db *db, GError **error);
 
-/* Deletes what lies before the log's horizon. Adds about the bytes that this frees to `bytes`. */
-bool past_trim(struct db *db, int64_t *bytes, GError **error);
+/* Deletes what lies before the log's horizon. */
+bool past_trim(struct db *db, GError **error);
