@@ -1,8 +1,9 @@
 #include "pipeline/final/reads.h"
 
-#include "pipeline/final/listings.h"
 #include "pipeline/final/lock_listings.h"
 #include "pipeline/state/access.h"
+#include "pipeline/state/listings.h"
+#include "pipeline/state/quotas.h"
 
 struct read {
     const struct state *state;
@@ -32,7 +33,8 @@ static enum status read_node(const struct read *read, enum watch_kind kind)
         return read->request->status;
     g_assert(read->node);
     read->result->stat = read->node->content.stat;
-    read->result->value = value_ref(read->node->content.value);
+    read->result->value = quotas_shown_value(&read->state->tree, read->op->path,
+                                             &read->node->content, &read->result->stat);
     read->result->acl = read->op->with_acl ? acl_ref(read->node->content.acl) : NULL;
     return watch_if_asked(read, kind);
 }
@@ -52,20 +54,26 @@ static void read_exists(const struct read *read)
         read_node(read, WATCH_DATA);
 }
 
+static struct listing listing_for(const struct read *read)
+{
+    return (struct listing){.view.tree = &read->state->tree,
+                            .request = read->request,
+                            .op = read->op,
+                            .result = read->result};
+}
+
 static void read_children(const struct read *read)
 {
+    struct listing listing = listing_for(read);
     if (read_node(read, WATCH_CHILDREN) == STATUS_OK)
-        list_children(read->node, read->request->identity, read->op, read->result);
+        list_children(&listing);
 }
 
 static void read_descendants(const struct read *read)
 {
-    const struct op *op = read->op;
-    if (op->after && !path_in_scope(op->after, op->path, SCOPE_SUBTREE))
-        request_fail(read->request, STATUS_BAD_REQUEST, op->path, "after must be a path below %s",
-                     op->path);
-    else if (read_node(read, WATCH_DATA) == STATUS_OK)
-        list_descendants(read->node, read->request->identity, op, read->result);
+    struct listing listing = listing_for(read);
+    if (read_node(read, WATCH_DATA) == STATUS_OK)
+        list_descendants(&listing);
 }
 
 static void read_count(const struct read *read)
@@ -108,6 +116,11 @@ static void read_locks(const struct read *read)
     locks_list(read->state, read->request->identity, read->op, read->result);
 }
 
+static void read_quotas(const struct read *read)
+{
+    quotas_list(&read->state->tree, read->request, read->op, read->result);
+}
+
 static void add_watch(const struct read *read)
 {
     watch_if_asked(read, read->op->watch);
@@ -137,6 +150,7 @@ static void (*const readers[OP_TYPE_COUNT])(const struct read *read) = {
     [OP_EPHEMERALS] = read_ephemerals,
     [OP_LOCK_QUEUE] = read_lock_queue,
     [OP_LOCKS] = read_locks,
+    [OP_QUOTAS] = read_quotas,
     [OP_ADD_WATCH] = add_watch,
     [OP_CHECK_WATCH] = find_watch,
     [OP_REMOVE_WATCH] = find_watch,

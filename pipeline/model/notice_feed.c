@@ -1,5 +1,7 @@
 #include "pipeline/model/notice_feed.h"
 
+#include "pipeline/model/reader.h"
+
 /* What is left of one watch's places. */
 struct strand {
     GArray *places;
@@ -8,7 +10,8 @@ struct strand {
 
 struct notice_feed {
     struct notice_board *board;
-    struct identity *reader;
+    struct identity *identity;
+    struct reader reader;
     GArray *strands; /* A heap by the next place, whose merging gives each notice once. */
     size_t length;
     guint unheard; /* The first place that it has not passed. */
@@ -50,7 +53,8 @@ struct notice_feed *notice_feed_new(struct notice_board *board, struct identity 
 {
     struct notice_feed *feed = g_new(struct notice_feed, 1);
     *feed = (struct notice_feed){.board = g_rc_box_acquire(board),
-                                 .reader = identity_ref(reader),
+                                 .identity = identity_ref(reader),
+                                 .reader.identity = reader,
                                  .strands = g_array_new(false, false, sizeof(struct strand))};
     g_array_set_clear_func(feed->strands, strand_clear);
     board->feeds++;
@@ -61,7 +65,7 @@ void notice_feed_free(struct notice_feed *feed)
 {
     feed->board->feeds--;
     notice_board_unref(feed->board);
-    identity_unref(feed->reader);
+    identity_unref(feed->identity);
     g_array_unref(feed->strands);
     g_free(feed);
 }
@@ -121,7 +125,7 @@ const struct notice *notice_feed_next(struct notice_feed *feed)
             continue;
         feed->unheard = place + 1;
         const struct notice *notice = &g_array_index(feed->board->notices, struct notice, place);
-        if (acl_allows(notice->acl, feed->reader, PERMISSION_READ))
+        if (reader_may_read(&feed->reader, notice->acl))
             return notice;
     }
     return NULL;

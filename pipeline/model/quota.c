@@ -22,7 +22,7 @@ char *quota_node_path(const char *subtree, const char *name)
 
 char *quota_subtree(const char *path, const char *name)
 {
-    if (!g_str_has_prefix(path, QUOTA_ROOT "/"))
+    if (strncmp(path, QUOTA_ROOT "/", sizeof QUOTA_ROOT) != 0)
         return NULL;
     const char *start = path + strlen(QUOTA_ROOT);
     const char *end = strrchr(start, '/');
@@ -53,16 +53,17 @@ static bool parse_pair(const char *pair, struct quota_limits *limits)
 
 bool quota_limits_parse(const struct value *text, struct quota_limits *limits)
 {
-    *limits = (struct quota_limits){{QUOTA_UNSET, QUOTA_UNSET}, {QUOTA_UNSET, QUOTA_UNSET}};
+    struct quota_limits parsed = *limits = QUOTA_NO_LIMITS;
     if (value_size(text) > LIMITS_TEXT_BYTES_MAX)
         return false;
     g_autofree char *copy = text ? g_strndup(text->bytes, text->size) : g_strdup("");
     char *rest = NULL;
     for (char *pair = strtok_r(g_strstrip(copy), ",;", &rest); pair;
          pair = strtok_r(NULL, ",;", &rest)) {
-        if (!parse_pair(pair, limits))
+        if (!parse_pair(pair, &parsed))
             return false;
     }
+    *limits = parsed;
     return true;
 }
 

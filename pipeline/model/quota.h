@@ -15,9 +15,17 @@ struct usage {
     int64_t nodes, bytes;
 };
 
+static inline struct usage usage_plus(struct usage a, struct usage b, int sign)
+{
+    return (struct usage){a.nodes + sign * b.nodes, a.bytes + sign * b.bytes};
+}
+
 struct quota_limits {
     struct usage soft, hard; /* Each number may be QUOTA_UNSET. */
 };
+
+#define QUOTA_NO_LIMITS \
+    ((struct quota_limits){{QUOTA_UNSET, QUOTA_UNSET}, {QUOTA_UNSET, QUOTA_UNSET}})
 
 struct quota {
     char *path;
@@ -34,7 +42,7 @@ char *quota_node_path(const char *subtree, const char *name);
 /* The inverse, or NULL if `path` is not such a node. The root can have no quota. */
 char *quota_subtree(const char *path, const char *name);
 
-/* Fails on text that ZooKeeper could not read either. */
+/* Fails on text that ZooKeeper could not read either, which sets no limit. */
 bool quota_limits_parse(const struct value *text, struct quota_limits *limits);
 
 struct value *quota_limits_format(const struct quota_limits *limits);

@@ -1,33 +1,41 @@
 /* Deleting nodes: on request, with all below them, and when they have run their course. */
 #include "pipeline/prep/nodes.h"
 
-static enum status delete_subtree(struct draft *draft, const struct op *op, const char *path,
-                                  int64_t *deleted)
+static enum status check_node(struct draft *draft, const struct op *op, const char *path,
+                              const struct node_content *node, struct result *result G_GNUC_UNUSED)
 {
-    const struct node_content *node = draft_find(draft, path);
-    if (check_age(draft->request, op, path, &node->stat) != STATUS_OK)
-        return draft->request->status;
-    if (node->stat.num_children > 0) {
-        if (draft_make_room(draft, (size_t)node->stat.num_children, 0) != STATUS_OK ||
-            !draft_require(draft, path, PERMISSION_DELETE))
-            return draft->request->status;
-        g_autoptr(GPtrArray) children = draft_children(draft, path, NULL, SIZE_MAX);
-        for (size_t i = 0; i < children->len; i++) {
-            if (delete_subtree(draft, op, children->pdata[i], deleted) != STATUS_OK)
-                return draft->request->status;
-        }
-    }
-    ++*deleted;
+    if (check_age(draft->request, op, path, &node->stat) == STATUS_OK &&
+        node->stat.num_children > 0)
+        draft_require(draft, path, PERMISSION_DELETE);
+    return draft->request->status;
+}
+
+static enum status delete_node(struct draft *draft, const struct op *op G_GNUC_UNUSED,
+                               const char *path, const struct node_content *node G_GNUC_UNUSED,
+                               struct result *result)
+{
+    result->count++;
     return draft_delete(draft, path);
 }
 
-/* Refuses a subtree that is far too large before any of it is walked. */
-static enum status check_subtree_size(struct draft *draft, const char *path)
+/* Whether the node exists, and may go without anything being lost or refused. */
+static bool is_spare(const struct draft *draft, const char *path)
 {
-    const struct node *node = tree_find(&draft->ledger->state->tree, path);
-    int64_t at_least =
-        node ? node_descendants(node) - draft->ledger->outstanding->entries.length : 0;
-    return draft_make_room(draft, (size_t)MAX(at_least, 0), 0);
+    g_autofree char *parent = path_parent(path);
+    const struct node_content *node = draft_find(draft, path);
+    return node && node->stat.num_children == 0 && !tree_is_built_in(path) &&
+           acl_allows(draft_find(draft, parent)->acl, draft->request->identity, PERMISSION_DELETE);
+}
+
+/* Once a quota's limits are gone, deletes its usage and the empty nodes above, as zkCli does. */
+static enum status tidy_after_quota(struct draft *draft, const char *subtree)
+{
+    g_autofree char *path = quota_node_path(subtree, QUOTA_USAGE_NAME);
+    if (!draft_find(draft, path))
+        path_climb(path);
+    while (is_spare(draft, path) && draft_delete(draft, path) == STATUS_OK)
+        path_climb(path);
+    return draft->request->status;
 }
 
 enum status prepare_delete(struct draft *draft, const struct op *op, struct result *result)
@@ -47,10 +55,13 @@ enum status prepare_delete(struct draft *draft, const struct op *op, struct resu
         return request->status;
     if (node->stat.num_children > 0 && !op->recursive)
         return request_fail(request, STATUS_NOT_EMPTY, path, "%s has children", path);
-    if (node->stat.num_children > 0 && check_subtree_size(draft, path) != STATUS_OK)
-        return request->status;
     result->path = g_strdup(path);
-    return delete_subtree(draft, op, path, &result->count);
+    if (node->stat.num_children > 0)
+        return draft_change_subtree(draft, op, result, check_node, delete_node);
+    g_autofree char *subtree = op->parents ? quota_subtree(path, QUOTA_LIMITS_NAME) : NULL;
+    if (delete_node(draft, op, path, node, result) == STATUS_OK && subtree)
+        return tidy_after_quota(draft, subtree);
+    return request->status;
 }
 
 enum status prepare_reap(struct draft *draft, const struct op *op,

@@ -17,6 +17,7 @@ void draft_end(struct draft *draft)
 {
     struct ledger *ledger = draft->ledger;
     struct request *request = draft->request;
+    quotas_settle(ledger, &draft->quota_notes, request);
     g_clear_pointer(&draft->grants, g_tree_unref);
     if (request->status == STATUS_OK)
         backlog_charge(ledger->backlog, request, draft->txn->bytes + draft->reply_bytes);
@@ -45,39 +46,73 @@ const struct node_content *draft_require(struct draft *draft, const char *path,
     return node;
 }
 
-static void add_if_live(struct draft *draft, GPtrArray *paths, char *path)
+struct view draft_view(const struct draft *draft)
 {
-    draft->children_examined++;
-    if (draft_find(draft, path))
-        g_ptr_array_add(paths, path);
-    else
-        g_free(path);
+    return (struct view){&draft->ledger->state->tree, draft->ledger->outstanding};
 }
 
-GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after, size_t most)
+static enum walk_step add_path(struct walk *walk, const struct node_content *node G_GNUC_UNUSED,
+                               const struct node_content *parent G_GNUC_UNUSED)
 {
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    const struct node *node = tree_find(&draft->ledger->state->tree, parent);
-    struct child_cursor cursor = children_after(node ? node->children : NULL,
-                                                (struct span){after, after ? strlen(after) : 0});
-    for (const struct node *child; found->len < most && (child = child_cursor_next(&cursor));)
-        add_if_live(draft, found, path_join(parent, child->name));
-    struct pending_cursor pending = outstanding_children(draft->ledger->outstanding, parent);
-    for (const char *path; (path = pending_cursor_next(&pending));)
-        add_if_live(draft, found, g_strdup(path));
-    g_ptr_array_sort(found, path_compare_indirect);
+    g_ptr_array_add(walk->context, g_strdup(walk->path));
+    return WALK_OVER;
+}
 
-    /* One that was deleted and made again has been found twice. */
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    const char *last = after ? after : "";
-    for (size_t i = 0; i < found->len && paths->len < most; i++) {
-        const char *name = strrchr(found->pdata[i], '/') + 1;
-        if (strcmp(name, last) > 0) {
-            last = name;
-            g_ptr_array_add(paths, g_steal_pointer(&found->pdata[i]));
-        }
+GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after,
+                          size_t most G_GNUC_UNUSED)
+{
+    struct view view = draft_view(draft);
+    struct walk walk = {.enter = add_path, .context = g_ptr_array_new_with_free_func(g_free)};
+    walk_children(&walk, &view, parent, after);
+    return walk.context;
+}
+
+struct tour {
+    struct draft *draft;
+    const struct op *op;
+    struct result *result;
+    node_preparer *enter, *leave;
+};
+
+static enum walk_step enter_node(struct walk *walk, const struct node_content *node,
+                                 const struct node_content *parent G_GNUC_UNUSED)
+{
+    const struct tour *tour = walk->context;
+    bool going = draft_make_room(tour->draft, (size_t)node->stat.num_children, 0) == STATUS_OK &&
+                 tour->enter(tour->draft, tour->op, walk->path, node, tour->result) == STATUS_OK;
+    return going ? WALK_INTO : WALK_STOP;
+}
+
+static bool leave_node(struct walk *walk)
+{
+    const struct tour *tour = walk->context;
+    return !tour->leave ||
+           tour->leave(tour->draft, tour->op, walk->path, NULL, tour->result) == STATUS_OK;
+}
+
+/* Refuses a subtree that is far too large before any of it is walked. */
+static enum status check_subtree_size(struct draft *draft, const char *path)
+{
+    const struct node *node = tree_find(&draft->ledger->state->tree, path);
+    int64_t at_least =
+        node ? node_descendants(node) - draft->ledger->outstanding->entries.length : 0;
+    return draft_make_room(draft, (size_t)MAX(at_least, 0), 0);
+}
+
+enum status draft_change_subtree(struct draft *draft, const struct op *op, struct result *result,
+                                 node_preparer *enter, node_preparer *leave)
+{
+    struct view view = draft_view(draft);
+    struct tour tour = {draft, op, result, enter, leave};
+    struct walk walk = {
+        .enter = enter_node, .leave = leave_node, .context = &tour, .path = op->path};
+    if (check_subtree_size(draft, op->path) == STATUS_OK &&
+        enter_node(&walk, draft_find(draft, op->path), NULL) == WALK_INTO &&
+        walk_below(&walk, &view, op->path, NULL)) {
+        walk.path = op->path;
+        leave_node(&walk);
     }
-    return paths;
+    return draft->request->status;
 }
 
 enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes)
@@ -93,6 +128,9 @@ enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes)
 enum status draft_add(struct draft *draft, struct change *change)
 {
     enum status status = draft_make_room(draft, change_is_to_node(change), change_bytes(change));
+    if (status == STATUS_OK && change_is_to_node(change))
+        status = quotas_admit(draft->ledger, &draft->quota_notes, draft->request, change,
+                              draft->unlimited);
     if (status != STATUS_OK) {
         change_clear(change);
         return status;

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "pipeline/prep/ledger.h"
+#include "pipeline/prep/quotas.h"
+#include "pipeline/state/walk.h"
 
 struct draft {
     struct ledger *ledger;
     struct request *request;
     struct txn *txn;
     size_t reply_bytes, children_examined;
+    struct quota_notes quota_notes;
     GTree *grants;  /* Noted only for a request that has an idempotency key. */
     bool unlimited; /* A session's close: its size was limited as its nodes were made. */
 };
@@ -30,6 +33,18 @@ const struct node_content *draft_require(struct draft *draft, const char *path,
 /* The paths of the first `most` children whose names follow `after`, which may be NULL, as all
  * earlier writes leave them. They are in byte order, whatever has committed so far. */
 GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after, size_t most);
+
+/* The tree as all earlier writes leave it. */
+struct view draft_view(const struct draft *draft);
+
+/* One node's part of a recursive op. It may change that node, or fail the request. */
+typedef enum status node_preparer(struct draft *draft, const struct op *op, const char *path,
+                                  const struct node_content *node, struct result *result);
+
+/* For an op that changes every node at and below its path, which must exist. Calls `enter` for each
+ * before its children, and `leave`, if there is one, after them and without `node`. */
+enum status draft_change_subtree(struct draft *draft, const struct op *op, struct result *result,
+                                 node_preparer *enter, node_preparer *leave);
 
 /* Whether the transaction and its reply may grow by this much. If not, the request fails. */
 enum status draft_make_room(struct draft *draft, size_t changes, size_t bytes);

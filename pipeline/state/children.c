@@ -143,3 +143,22 @@ struct node *child_cursor_next(struct child_cursor *cursor)
     }
     return NULL;
 }
+
+struct child_cursor children_before(const struct children *children, struct span name)
+{
+    if (!children || !name.data)
+        return (struct child_cursor){children, children ? children->chunk_count : 0, 0};
+    struct child_cursor place = locate(children, name);
+    place.index -= children_find(children, name) != NULL;
+    return place;
+}
+
+struct node *child_cursor_previous(struct child_cursor *cursor)
+{
+    if (cursor->index == 0) {
+        if (cursor->chunk == 0)
+            return NULL;
+        cursor->index = cursor->children->chunks[--cursor->chunk]->count;
+    }
+    return cursor->children->chunks[cursor->chunk]->nodes[--cursor->index];
+}

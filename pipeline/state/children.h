@@ -4,12 +4,13 @@
  * about eight bytes a child, found by two binary searches. NULL is the empty set. */
 #pragma once
 
+#include "pipeline/model/quota.h"
 #include "pipeline/state/node.h"
 
 struct chunk;
 
 struct children {
-    int64_t descendants; /* At any depth. The tree keeps this count. */
+    struct usage below; /* The nodes at any depth. The tree keeps this count. */
     size_t chunk_count;
     struct chunk *chunks[];
 };
@@ -32,3 +33,7 @@ struct child_cursor children_after(const struct children *children, struct span 
 
 /* NULL at the end. */
 struct node *child_cursor_next(struct child_cursor *cursor);
+
+/* The same, backward: from the last name less than `name`, or the very last. */
+struct child_cursor children_before(const struct children *children, struct span name);
+struct node *child_cursor_previous(struct child_cursor *cursor);

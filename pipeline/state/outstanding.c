@@ -7,6 +7,7 @@
 struct pending_path {
     struct entry *newest;
     GQueue creates; /* Of children. */
+    GTree *sorted;  /* NULL until a walk needs it. */
     char path[];
 };
 
@@ -34,6 +35,7 @@ void outstanding_init(struct outstanding *outstanding)
         .by_path = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free),
         .by_session = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free),
     };
+    path_index_init(&outstanding->quotas, g_free);
     receipts_init(&outstanding->receipts);
 }
 
@@ -42,17 +44,84 @@ void outstanding_clear(struct outstanding *outstanding)
     outstanding_retire(outstanding, INT64_MAX);
     g_hash_table_unref(outstanding->by_path);
     g_hash_table_unref(outstanding->by_session);
+    path_index_clear(&outstanding->quotas);
     receipts_clear(&outstanding->receipts);
+}
+
+static const struct node_content *content_at(const struct pending_path *place)
+{
+    return place->newest && place->newest->exists ? &place->newest->content : NULL;
+}
+
+bool outstanding_changes(const struct outstanding *outstanding, const char *path,
+                         const struct node_content **content)
+{
+    const struct pending_path *place =
+        outstanding->entries.head ? g_hash_table_lookup(outstanding->by_path, path) : NULL;
+    if (place && place->newest)
+        *content = content_at(place);
+    return place && place->newest;
+}
+
+static const struct node_content *committed_at(const struct tree *tree, const char *path)
+{
+    const struct node *node = tree_find(tree, path);
+    return node ? &node->content : NULL;
 }
 
 const struct node_content *outstanding_find(const struct outstanding *outstanding,
                                             const struct tree *tree, const char *path)
 {
-    const struct pending_path *place = g_hash_table_lookup(outstanding->by_path, path);
-    if (place && place->newest)
-        return place->newest->exists ? &place->newest->content : NULL;
-    const struct node *node = tree_find(tree, path);
-    return node ? &node->content : NULL;
+    const struct node_content *content;
+    return outstanding_changes(outstanding, path, &content) ? content : committed_at(tree, path);
+}
+
+struct usage outstanding_usage(const struct outstanding *outstanding, const struct tree *tree,
+                               const char *subtree)
+{
+    struct usage added = {0};
+    for (const GList *link = outstanding->entries.head; link; link = link->next) {
+        const struct pending_path *place = ((const struct entry *)link->data)->place;
+        if (place && place->newest == link->data &&
+            path_in_scope(place->path, subtree, SCOPE_SUBTREE)) {
+            added = usage_plus(added, node_content_usage(content_at(place)), 1);
+            added = usage_plus(added, node_content_usage(committed_at(tree, place->path)), -1);
+        }
+    }
+    return added;
+}
+
+static void sort_in(struct pending_path *parent, struct pending_path *child)
+{
+    if (content_at(child))
+        g_tree_insert(parent->sorted, child->path, NULL);
+    else
+        g_tree_remove(parent->sorted, child->path);
+}
+
+/* After the newest entry at a place has changed. */
+static void keep_sorted(struct outstanding *outstanding, struct pending_path *place)
+{
+    if (outstanding->sorted_parents == 0 || path_is_root(place->path))
+        return;
+    g_autofree char *path = path_parent(place->path);
+    struct pending_path *parent = g_hash_table_lookup(outstanding->by_path, path);
+    if (parent && parent->sorted)
+        sort_in(parent, place);
+}
+
+GTree *outstanding_sorted_children(struct outstanding *outstanding, const char *parent)
+{
+    struct pending_path *place = g_hash_table_lookup(outstanding->by_path, parent);
+    if (!place || place->creates.length == 0)
+        return NULL;
+    if (!place->sorted) {
+        place->sorted = g_tree_new((GCompareFunc)strcmp);
+        outstanding->sorted_parents++;
+        for (const GList *link = place->creates.head; link; link = link->next)
+            sort_in(place, ((const struct entry *)link->data)->place);
+    }
+    return place->sorted;
 }
 
 const struct pending_session *outstanding_session(const struct outstanding *outstanding, int64_t id)
@@ -148,9 +217,10 @@ static void change_node(struct outstanding *outstanding, const struct tree *tree
     struct pending_path *parent =
         change_alters_parent(change) ? change_parent(outstanding, tree, zxid, change) : NULL;
     struct entry *entry = push(outstanding, zxid, place_at(outstanding, node->path));
-    if (change->type == CHANGE_DELETE)
+    entry->exists = change->type != CHANGE_DELETE;
+    keep_sorted(outstanding, entry->place);
+    if (!entry->exists)
         return;
-    entry->exists = true;
     node_content_set(&entry->content, node);
     if (change->type == CHANGE_CREATE) {
         entry->parent = parent;
@@ -178,8 +248,13 @@ void outstanding_add(struct outstanding *outstanding, const struct tree *tree,
 
 static void release_place(struct outstanding *outstanding, struct pending_path *place)
 {
-    if (!place->newest && place->creates.length == 0)
-        g_hash_table_remove(outstanding->by_path, place->path);
+    if (place->newest || place->creates.length > 0)
+        return;
+    if (place->sorted) {
+        g_tree_unref(place->sorted);
+        outstanding->sorted_parents--;
+    }
+    g_hash_table_remove(outstanding->by_path, place->path);
 }
 
 static void drop(struct outstanding *outstanding, struct entry *entry, struct entry *successor)
@@ -187,6 +262,7 @@ static void drop(struct outstanding *outstanding, struct entry *entry, struct en
     g_queue_unlink(&outstanding->entries, &entry->link);
     if (entry->place && entry->place->newest == entry) {
         entry->place->newest = successor;
+        keep_sorted(outstanding, entry->place);
         release_place(outstanding, entry->place);
     }
     if (entry->parent) {
@@ -216,6 +292,8 @@ void outstanding_retire(struct outstanding *outstanding, int64_t zxid)
     struct entry *entry;
     while ((entry = g_queue_peek_head(&outstanding->entries)) && entry->zxid <= zxid)
         drop(outstanding, entry, NULL);
+    if (zxid == INT64_MAX)
+        outstanding->quotas_known = false;
     const struct receipt *receipt;
     while ((receipt = receipts_oldest(&outstanding->receipts)) && receipt->zxid <= zxid)
         receipts_drop_oldest(&outstanding->receipts);

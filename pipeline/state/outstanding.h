@@ -2,6 +2,7 @@
  * give the view against which the next write is checked. */
 #pragma once
 
+#include "pipeline/state/path_index.h"
 #include "pipeline/state/state.h"
 
 /* What is outstanding for one session. */
@@ -17,6 +18,11 @@ struct outstanding {
     GHashTable *by_path;
     GHashTable *by_session;
     struct receipts receipts;
+    size_t sorted_parents;
+
+    /* The quotas, with these changes counted. prep/quotas.c fills it when it is not `known`. */
+    struct path_index quotas;
+    bool quotas_known;
 };
 
 void outstanding_init(struct outstanding *outstanding);
@@ -25,6 +31,18 @@ void outstanding_clear(struct outstanding *outstanding);
 /* The node as it will be, or NULL. Valid until the next change is added. */
 const struct node_content *outstanding_find(const struct outstanding *outstanding,
                                             const struct tree *tree, const char *path);
+
+/* Whether anything is outstanding for the node. If so, `content` is set as the above would. */
+bool outstanding_changes(const struct outstanding *outstanding, const char *path,
+                         const struct node_content **content);
+
+/* What the changes add to the usage of a subtree. It looks at every one. */
+struct usage outstanding_usage(const struct outstanding *outstanding, const struct tree *tree,
+                               const char *subtree);
+
+/* The sorted paths, as keys, of children that will exist: at least those that are being created.
+ * NULL if there is none. It stays true through later changes of the same transaction. */
+GTree *outstanding_sorted_children(struct outstanding *outstanding, const char *parent);
 
 /* Never NULL: all zero if nothing is outstanding for it. */
 const struct pending_session *outstanding_session(const struct outstanding *outstanding,

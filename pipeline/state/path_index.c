@@ -13,6 +13,12 @@ void path_index_clear(struct path_index *index)
     g_hash_table_unref(index->table);
 }
 
+void path_index_remove_all(struct path_index *index)
+{
+    g_hash_table_remove_all(index->table);
+    memset(index->by_length, 0, sizeof index->by_length);
+}
+
 void *path_index_find(const struct path_index *index, const char *path)
 {
     return g_hash_table_size(index->table) ? g_hash_table_lookup(index->table, path) : NULL;

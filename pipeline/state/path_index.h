@@ -14,6 +14,8 @@ struct path_index {
 void path_index_init(struct path_index *index, GDestroyNotify free_item);
 void path_index_clear(struct path_index *index);
 
+void path_index_remove_all(struct path_index *index);
+
 void *path_index_find(const struct path_index *index, const char *path);
 
 /* The path must be new. It is borrowed, so it should be part of the item. */

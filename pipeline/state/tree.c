@@ -1,6 +1,16 @@
 #include "pipeline/state/tree.h"
 
+#include "pipeline/model/limits.h"
 #include "pipeline/model/path.h"
+
+struct trail {
+    char path[PATH_BYTES_MAX];
+    size_t depth;
+    struct step {
+        struct node *node;
+        size_t end; /* Of its name in `path`. */
+    } steps[1 + PATH_BYTES_MAX / 2];
+};
 
 static const struct {
     const char *path, *acl;
@@ -9,7 +19,7 @@ static const struct {
     {"/", "world:anyone:crwda", 0},
     {"/zookeeper", "world:anyone:crwda", 0},
     {"/zookeeper/config", "world:anyone:r", -1},
-    {"/zookeeper/quota", "world:anyone:crwda", 0},
+    {QUOTA_ROOT, "world:anyone:crwda", 0},
 };
 
 void node_content_set(struct node_content *content, const struct node_change *change)
@@ -23,6 +33,11 @@ void node_content_clear(struct node_content *content)
 {
     value_unref(content->value);
     acl_unref(content->acl);
+}
+
+struct usage node_content_usage(const struct node_content *content)
+{
+    return content ? (struct usage){1, (int64_t)value_size(content->value)} : (struct usage){0};
 }
 
 void node_stat_count_child(struct node_stat *parent, int64_t zxid, const struct change *change)
@@ -67,12 +82,40 @@ static struct span names_of(const char *path, size_t length)
     return (struct span){path, length == 1 ? 0 : length};
 }
 
+static size_t common_length(const char *a, const char *b, size_t length)
+{
+    size_t same = 0;
+    while (same + sizeof(int64_t) <= length && memcmp(a + same, b + same, sizeof(int64_t)) == 0)
+        same += sizeof(int64_t);
+    while (same < length && a[same] == b[same])
+        same++;
+    return same;
+}
+
+/* Cuts the trail back to the deepest node that is also on the way of `names`. */
+static void retrace(struct trail *trail, struct span names)
+{
+    size_t same =
+        common_length(trail->path, names.data, MIN(trail->steps[trail->depth].end, names.size));
+    for (size_t end; (end = trail->steps[trail->depth].end) > same ||
+                     (end < names.size && names.data[end] != '/');)
+        trail->depth--;
+}
+
+/* If it finds the node, the trail ends there. */
 static struct node *find(const struct tree *tree, const char *path, size_t length)
 {
-    struct node *node = path[0] == '/' ? tree->root : NULL;
-    for (struct span rest = names_of(path, length); node && rest.size;)
-        node = children_find(node->children, take_name(&rest));
-    return node;
+    if (path[0] != '/' || length > PATH_BYTES_MAX)
+        return NULL;
+    struct trail *trail = tree->trail;
+    struct span names = names_of(path, length);
+    retrace(trail, names);
+    struct step step = trail->steps[trail->depth];
+    struct span rest = {path + step.end, names.size - step.end};
+    memcpy(trail->path + step.end, rest.data, rest.size);
+    while (rest.size && (step.node = children_find(step.node->children, take_name(&rest))))
+        trail->steps[++trail->depth] = (struct step){step.node, names.size - rest.size};
+    return step.node;
 }
 
 const struct node *tree_find(const struct tree *tree, const char *path)
@@ -82,17 +125,23 @@ const struct node *tree_find(const struct tree *tree, const char *path)
 
 int64_t node_descendants(const struct node *node)
 {
-    return node->children ? node->children->descendants : 0;
+    return node->children ? node->children->below.nodes : 0;
 }
 
-/* Changes the count of `parent` and of every node above it. */
-static void count_descendant(struct tree *tree, const char *path, struct node *parent, int change)
+struct usage node_usage(const struct node *node)
 {
-    struct span rest = {path, strlen(path)};
-    for (struct node *node = tree->root;; node = children_find(node->children, take_name(&rest))) {
-        node->children->descendants += change;
-        if (node == parent)
-            return;
+    if (!node)
+        return (struct usage){0};
+    struct usage below = node->children ? node->children->below : (struct usage){0};
+    return usage_plus(below, node_content_usage(&node->content), 1);
+}
+
+/* Adds to the counts of the first `levels` nodes of the trail. */
+static void count_below(struct trail *trail, size_t levels, struct usage usage, int sign)
+{
+    for (size_t i = 0; i < levels; i++) {
+        struct children *children = trail->steps[i].node->children;
+        children->below = usage_plus(children->below, usage, sign);
     }
 }
 
@@ -121,11 +170,11 @@ static const struct node *change_children(struct tree *tree, int64_t zxid,
         node_content_set(&node->content, &change->node);
         share_acl(node, parent);
         children_insert(&parent->children, node);
-        count_descendant(tree, path, parent, 1);
+        count_below(tree->trail, tree->trail->depth + 1, node_usage(node), 1);
         tree->data_bytes += (int64_t)(strlen(path) + value_size(node->content.value));
     } else if (change->type == CHANGE_DELETE && node && !node->children) {
         tree->data_bytes -= (int64_t)(strlen(path) + value_size(node->content.value));
-        count_descendant(tree, path, parent, -1);
+        count_below(tree->trail, tree->trail->depth + 1, node_usage(node), -1);
         children_remove(&parent->children, node);
         node_free(node);
     } else {
@@ -151,6 +200,9 @@ const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct chan
     if (!node || node->content.stat.kind != change->node.stat.kind ||
         node->content.stat.lifetime != change->node.stat.lifetime)
         return NULL;
+    int64_t growth =
+        (int64_t)value_size(change->node.value) - (int64_t)value_size(node->content.value);
+    count_below(tree->trail, growth ? tree->trail->depth : 0, (struct usage){0, growth}, 1);
     replace_content(tree, node, &change->node);
     return node;
 }
@@ -178,16 +230,16 @@ void tree_restore(struct tree *tree, const struct node_change *stored)
 static bool derive_counts(struct node *node)
 {
     int32_t children = 0;
-    int64_t descendants = 0;
+    struct usage below = {0};
     struct child_cursor cursor = children_after(node->children, (struct span){0});
     for (struct node *child; (child = child_cursor_next(&cursor)); children++) {
         if (!child->content.acl || !derive_counts(child))
             return false;
-        descendants += 1 + node_descendants(child);
+        below = usage_plus(below, node_usage(child), 1);
     }
     node->content.stat.num_children = children;
     if (node->children)
-        node->children->descendants = descendants;
+        node->children->below = below;
     return true;
 }
 
@@ -198,7 +250,9 @@ bool tree_finish_restore(struct tree *tree)
 
 void tree_init(struct tree *tree)
 {
-    *tree = (struct tree){.root = node_new((struct span){"", 0})};
+    *tree = (struct tree){.root = node_new((struct span){"", 0}), .trail = g_new(struct trail, 1)};
+    tree->trail->depth = 0;
+    tree->trail->steps[0] = (struct step){tree->root, 0};
     for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++) {
         struct change change = {.type = CHANGE_CREATE};
         change.node = (struct node_change){
@@ -216,6 +270,7 @@ void tree_init(struct tree *tree)
 void tree_clear(struct tree *tree)
 {
     node_free(tree->root);
+    g_free(tree->trail);
 }
 
 bool tree_is_built_in(const char *path)

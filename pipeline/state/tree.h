@@ -8,6 +8,9 @@
 struct tree {
     struct node *root;
     int64_t data_bytes; /* Of all paths and values. */
+    /* The way to the last node found, from which the next search starts. Finding changes it, so two
+     * threads may not even read a tree at once. */
+    struct trail *trail;
 };
 
 /* Makes the root and ZooKeeper's three nodes below it. */
@@ -22,6 +25,9 @@ const struct node *tree_find(const struct tree *tree, const char *path);
 
 int64_t node_descendants(const struct node *node);
 
+/* Of the node, which may be NULL, and all below it. */
+struct usage node_usage(const struct node *node);
+
 /* Applies a change to a node. Returns the parent that a create or delete has changed, or else
  * the node. NULL means that the change does not fit this tree, which is then unchanged. */
 const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct change *change);
@@ -33,6 +39,9 @@ bool tree_finish_restore(struct tree *tree);
 
 void node_content_set(struct node_content *content, const struct node_change *change);
 void node_content_clear(struct node_content *content);
+
+/* Of that one node. NULL uses nothing. */
+struct usage node_content_usage(const struct node_content *content);
 
 /* What the create or delete of a child does to its parent. */
 void node_stat_count_child(struct node_stat *parent, int64_t zxid, const struct change *change);

@@ -1,47 +1,92 @@
 #include "pipeline/state/work.h"
 
-static size_t paged(const struct op *op, int64_t items)
+enum {
+    BYTES_A_UNIT = 256,
+    /* A listing passes over what may not be read, which its limit does not bound. */
+    NODES_PASSED_A_UNIT = 64,
+    /* A change is checked, logged, applied and retired. */
+    UNITS_A_CHANGE = 2,
+    /* More ancestors than this are worth looking for. */
+    FEW_PARENTS = 8,
+};
+
+static int64_t paged(const struct op *op, int64_t items)
 {
-    return (size_t)(op->limit > 0 ? MIN(items, op->limit) : items);
+    return op->limit > 0 ? MIN(items, op->limit) : items;
 }
 
-static size_t below(const struct state *state, const struct op *op, enum scope scope)
+static int64_t children(const struct state *state, const struct op *op)
 {
     const struct node *node = tree_find(&state->tree, op->path);
-    if (!node)
-        return 0;
-    return paged(op, scope == SCOPE_CHILDREN ? node->content.stat.num_children
-                                             : node_descendants(node));
+    return node ? paged(op, node->content.stat.num_children) : 0;
 }
 
-static size_t ephemerals(const struct state *state, int64_t session_id)
+static int64_t listed_nodes(const struct state *state, const struct op *op, const char *path)
+{
+    struct usage usage = node_usage(tree_find(&state->tree, path));
+    int64_t shown = paged(op, usage.nodes);
+    int64_t bytes = shown ? MIN(usage.bytes / usage.nodes * shown, PAGE_BYTES_MAX) : 0;
+    return shown + bytes / BYTES_A_UNIT + usage.nodes / NODES_PASSED_A_UNIT;
+}
+
+static int64_t missing_parents(const struct state *state, const char *path)
+{
+    int64_t depth = 0;
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+        depth++;
+    if (depth <= FEW_PARENTS)
+        return 0;
+    g_autofree char *parent = path_parent(path);
+    return tree_find(&state->tree, parent) ? 0 : depth;
+}
+
+static int64_t changed_nodes(const struct state *state, const struct op *op)
+{
+    if (op->parents)
+        return missing_parents(state, op->path);
+    return op->recursive ? node_usage(tree_find(&state->tree, op->path)).nodes : 0;
+}
+
+static int64_t ephemerals(const struct state *state, int64_t session_id)
 {
     const struct session *session = sessions_find(&state->sessions, session_id);
     return session ? g_hash_table_size(session->ephemerals) : 0;
 }
 
-static size_t reach(const struct state *state, const struct request *request, const struct op *op)
+/* Beyond the op's own node. */
+static int64_t reach(const struct state *state, const struct request *request, const struct op *op)
 {
     switch (op->type) {
     case OP_CHILDREN:
     case OP_LOCK_QUEUE:
-        return below(state, op, SCOPE_CHILDREN);
+        return children(state, op);
     case OP_DESCENDANTS:
-        return below(state, op, SCOPE_SUBTREE);
+        return listed_nodes(state, op, op->path);
     case OP_GET:
-        return op->scope == SCOPE_NODE ? 0 : below(state, op, op->scope);
+        if (op->scope == SCOPE_NODE)
+            return 0;
+        return op->scope == SCOPE_CHILDREN ? children(state, op)
+                                           : listed_nodes(state, op, op->path);
+    case OP_QUOTAS:
+        return op->path ? 0 : listed_nodes(state, op, QUOTA_ROOT);
+    case OP_LOCKS:
+        return g_tree_nnodes(state->lock_queues);
     case OP_EPHEMERALS:
+        return ephemerals(state, request->session.id);
     case OP_SESSION_CLOSE:
-        return ephemerals(state, op->session_id ? op->session_id : request->session.id);
+        return UNITS_A_CHANGE *
+               ephemerals(state, op->session_id ? op->session_id : request->session.id);
     default:
-        return op->recursive && op->path ? below(state, op, SCOPE_SUBTREE) : 0;
+        return op->path ? UNITS_A_CHANGE * changed_nodes(state, op) : 0;
     }
 }
 
 size_t work_estimate(const struct state *state, const struct request *request)
 {
     size_t work = 0;
-    for (const struct op *op = request->ops; op < request->ops + request->op_count; op++)
-        work += 1 + reach(state, request, op);
+    for (const struct op *op = request->ops; op < request->ops + request->op_count; op++) {
+        size_t units = 1 + (size_t)reach(state, request, op);
+        work += units * (1 + (op->path ? strlen(op->path) / BYTES_A_UNIT : 0));
+    }
     return work;
 }

@@ -110,12 +110,12 @@ static void test_pages_of_descendants_add_up_whatever_their_size(void)
 
 static void test_descendants_resume_after_a_deleted_node_and_leave_out_the_unreadable(void)
 {
-    create_all("/p/a/x /p/b/secret /p/c");
+    create_all("/p/a/x /p/b/open /p/c");
     MUST(NULL, OP(OP_DELETE, "/p/a", .recursive = true));
     MUST(NULL, OP(OP_SET_ACL, "/p/b", .acl = acl_of("user:ann:r")));
     struct op rest = OP(OP_DESCENDANTS, "/p", .after = "/p/a/x");
-    CHECK_TEXT(nodes_of(submit(NULL, rest)), "/p/c");
-    CHECK_TEXT(nodes_of(submit(caller_new("ann:secret"), rest)), "/p/b /p/b/secret /p/c");
+    CHECK_TEXT(nodes_of(submit(NULL, rest)), "/p/b/open /p/c");
+    CHECK_TEXT(nodes_of(submit(caller_new("ann:secret"), rest)), "/p/b /p/b/open /p/c");
 }
 
 static void test_each_of_several_reads_has_its_own_status(void)

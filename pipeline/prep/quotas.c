@@ -1,0 +1,184 @@
+#include "pipeline/prep/quotas.h"
+
+#include "pipeline/state/walk.h"
+
+enum { WARNING_INTERVAL_MS = 60 * MS_PER_S };
+
+struct account {
+    struct quota_limits limits;
+    struct usage usage;
+    bool counted; /* `usage` is worked out when it is first needed. */
+    bool warned;
+    int64_t warned_ms;
+    char path[];
+};
+
+struct charge {
+    struct account *account;
+    struct usage growth;
+};
+
+static void set_limits(struct path_index *accounts, const char *subtree, const struct value *text)
+{
+    struct account *account = path_index_find(accounts, subtree);
+    if (!account) {
+        size_t size = strlen(subtree) + 1;
+        account = g_malloc0(sizeof *account + size);
+        path_index_add(accounts, memcpy(account->path, subtree, size), account);
+    }
+    quota_limits_parse(text, &account->limits);
+}
+
+static enum walk_step open_account(struct walk *walk, const struct node_content *node,
+                                   const struct node_content *parent G_GNUC_UNUSED)
+{
+    g_autofree char *subtree = quota_subtree(walk->path, QUOTA_LIMITS_NAME);
+    if (subtree)
+        set_limits(walk->context, subtree, node->value);
+    return WALK_INTO;
+}
+
+static struct path_index *accounts_of(struct ledger *ledger)
+{
+    struct outstanding *outstanding = ledger->outstanding;
+    if (!outstanding->quotas_known) {
+        path_index_remove_all(&outstanding->quotas);
+        struct walk walk = {.enter = open_account, .context = &outstanding->quotas};
+        walk_below(&walk, &(struct view){&ledger->state->tree, outstanding}, QUOTA_ROOT, NULL);
+        outstanding->quotas_known = true;
+    }
+    return &outstanding->quotas;
+}
+
+/* Only with authentication on is anyone listed, and only then are there admins. */
+static bool may_set_limits(const struct identity *identity)
+{
+    for (size_t i = 0; identity && !identity->admin && i < identity->credential_count; i++) {
+        if (identity->credentials[i].listed)
+            return false;
+    }
+    return true;
+}
+
+static enum status change_limits(struct path_index *accounts, struct request *request,
+                                 const struct change *change, const char *subtree, bool forced)
+{
+    struct quota_limits limits;
+    if (!forced && !may_set_limits(request->identity))
+        return request_fail(request, STATUS_NO_AUTH, subtree,
+                            "only an admin may change the quota on %s", subtree);
+    if (change->type != CHANGE_DELETE && !quota_limits_parse(change->node.value, &limits))
+        return request_fail(request, STATUS_BAD_REQUEST, change->node.path,
+                            "a quota's limits must read like "
+                            "count=100,bytes=-1=;byteHardLimit=-1;countHardLimit=200");
+    /* A delete leaves the account without limits, since charges may point to it. */
+    set_limits(accounts, subtree, change->node.value);
+    return STATUS_OK;
+}
+
+/* What one limit has to say of some growth. */
+struct excess {
+    const char *unit; /* NULL if it is within the limit. */
+    int64_t limit, amount;
+};
+
+static struct excess excess_of(struct usage limit, struct usage usage, struct usage growth)
+{
+    if (growth.nodes > 0 && limit.nodes != QUOTA_UNSET && usage.nodes > limit.nodes)
+        return (struct excess){"nodes", limit.nodes, usage.nodes};
+    if (growth.bytes > 0 && limit.bytes != QUOTA_UNSET && usage.bytes > limit.bytes)
+        return (struct excess){"bytes", limit.bytes, usage.bytes};
+    return (struct excess){0};
+}
+
+struct charging {
+    struct ledger *ledger;
+    struct quota_notes *notes;
+    struct request *request;
+    const struct change *change;
+};
+
+static struct usage growth_of(const struct ledger *ledger, const struct change *change)
+{
+    struct usage after = {change->type != CHANGE_DELETE, (int64_t)value_size(change->node.value)};
+    return usage_plus(after,
+                      node_content_usage(outstanding_find(ledger->outstanding, &ledger->state->tree,
+                                                          change->node.path)),
+                      -1);
+}
+
+static void note_charge(struct quota_notes *notes, struct account *account, struct usage growth)
+{
+    if (!notes->charges)
+        notes->charges = g_array_new(false, false, sizeof(struct charge));
+    g_array_append_val(notes->charges, ((struct charge){account, growth}));
+}
+
+static void charge(void *item, void *context)
+{
+    struct account *account = item;
+    const struct charging *charging = context;
+    const struct ledger *ledger = charging->ledger;
+    const struct tree *tree = &ledger->state->tree;
+    if (!account->counted)
+        account->usage = usage_plus(node_usage(tree_find(tree, account->path)),
+                                    outstanding_usage(ledger->outstanding, tree, account->path), 1);
+    account->counted = true;
+
+    struct usage growth = growth_of(ledger, charging->change);
+    account->usage = usage_plus(account->usage, growth, 1);
+    note_charge(charging->notes, account, growth);
+    struct excess excess = excess_of(account->limits.hard, account->usage, growth);
+    if (excess.unit && charging->request->status == STATUS_OK)
+        request_fail(charging->request, STATUS_QUOTA_EXCEEDED, account->path,
+                     "the quota on %s allows %" G_GINT64_FORMAT
+                     " %s, and this would make %" G_GINT64_FORMAT,
+                     account->path, excess.limit, excess.unit, excess.amount);
+}
+
+enum status quotas_admit(struct ledger *ledger, struct quota_notes *notes, struct request *request,
+                         const struct change *change, bool forced)
+{
+    if (change->type == CHANGE_SET_ACL)
+        return STATUS_OK;
+    const char *path = change->node.path;
+    struct path_index *accounts = accounts_of(ledger);
+    g_autofree char *subtree = quota_subtree(path, QUOTA_LIMITS_NAME);
+    if (subtree && change_limits(accounts, request, change, subtree, forced) != STATUS_OK)
+        return request->status;
+    notes->limits_changed |= subtree != NULL;
+    notes->limits_deleted |= subtree && change->type == CHANGE_DELETE;
+    path_index_climb(accounts, path, charge, &(struct charging){ledger, notes, request, change});
+    return request->status;
+}
+
+static bool report_soft_limit(const struct charge *charge, int64_t now_ms)
+{
+    struct account *account = charge->account;
+    struct excess excess = excess_of(account->limits.soft, account->usage, charge->growth);
+    if (excess.unit && (!account->warned || now_ms - account->warned_ms >= WARNING_INTERVAL_MS)) {
+        g_warning("%s has %" G_GINT64_FORMAT
+                  " %s, which is over its soft quota of %" G_GINT64_FORMAT,
+                  account->path, excess.amount, excess.unit, excess.limit);
+        account->warned = true;
+        account->warned_ms = now_ms;
+    }
+    return excess.unit != NULL;
+}
+
+void quotas_settle(struct ledger *ledger, struct quota_notes *notes, const struct request *request)
+{
+    g_autoptr(GArray) charges = notes->charges;
+    bool failed = request->status != STATUS_OK;
+    bool over = false;
+    for (guint i = 0; charges && i < charges->len; i++) {
+        const struct charge *charge = &g_array_index(charges, struct charge, i);
+        if (failed)
+            charge->account->usage = usage_plus(charge->account->usage, charge->growth, -1);
+        else
+            over |= report_soft_limit(charge, instant_ms(request->arrived));
+    }
+    ledger->stats->writes_over_soft_quota += over;
+    if (notes->limits_deleted || (failed && notes->limits_changed))
+        ledger->outstanding->quotas_known = false;
+}

@@ -1,0 +1,20 @@
+/* Holds writes to their quotas. The outstanding changes count too, so neither a multi nor many
+ * writes at once can overshoot. */
+#pragma once
+
+#include "pipeline/prep/ledger.h"
+
+/* What one transaction has done to the quotas. All zero at its start. */
+struct quota_notes {
+    GArray *charges;
+    bool limits_changed, limits_deleted;
+};
+
+/* Counts a change to a node, just before it becomes outstanding; or fails the request. One that is
+ * `forced` only frees, and is never refused. */
+enum status quotas_admit(struct ledger *ledger, struct quota_notes *notes, struct request *request,
+                         const struct change *change, bool forced);
+
+/* At the transaction's end: takes its charges back if the request has failed, and else reports any
+ * soft limit that it has passed. */
+void quotas_settle(struct ledger *ledger, struct quota_notes *notes, const struct request *request);

@@ -1,0 +1,153 @@
+/* Long requests take turns, and short ones do not wait for them. */
+#include "pipeline/turnstile.h"
+#include "tests/unit/support/crowd.h"
+
+enum { CROWD = 5 };
+
+static struct op listing(void)
+{
+    return OP(OP_CHILDREN, "/big");
+}
+
+/* Each listing of it takes a whole turn. */
+static void create_big(void)
+{
+    create_crowd(NULL, "/big", WORK_TURN_MAX, OP(OP_CREATE, NULL));
+    tick();
+}
+
+static int answered(struct request *const *requests, size_t count)
+{
+    int done = 0;
+    for (size_t i = 0; i < count; i++)
+        done += answer_number(requests[i]) != 0;
+    return done;
+}
+
+static void test_a_turn_serves_one_long_read_and_every_short_one(void)
+{
+    create_big();
+    struct request *listings[CROWD];
+    for (size_t i = 0; i < CROWD; i++)
+        listings[i] = submit(NULL, listing());
+    for (int turn = 1; turn <= CROWD; turn++) {
+        tick();
+        CHECK_INT(answered(listings, CROWD), turn);
+        CHECK_INT(pipeline_wait_ms(rig.pipeline) == 0, turn < CROWD);
+        CHECK_OUTCOME(submit(NULL, OP(OP_CHILDREN, "/big", .limit = 10)), "ok");
+    }
+}
+
+static void test_each_kind_of_long_request_waits(void)
+{
+    create_big();
+    struct caller *owner = caller_with_session(10000);
+    create_crowd(owner, "/own", 2 * WORK_SHORT_MAX, OP(OP_CREATE, NULL, .kind = NODE_EPHEMERAL));
+    MUST(NULL,
+         OP(OP_CREATE, "/heavy/value", .parents = true, .value = text(keep(g_strnfill(MIB, 'x')))));
+    GString *deep = g_string_new(NULL);
+    for (int i = 0; i < WORK_SHORT_MAX; i++)
+        g_string_append(deep, "/d");
+    struct op ops[] = {
+        OP(OP_DESCENDANTS, "/big"),
+        OP(OP_DESCENDANTS, "/heavy"),
+        OP(OP_EPHEMERALS, NULL),
+        OP(OP_CREATE, keep(g_string_free(deep, false)), .parents = true),
+        OP(OP_SET_ACL, "/own", .acl = acl_open(), .recursive = true),
+        OP(OP_SESSION_CLOSE, NULL),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(ops); i++) {
+        submit(NULL, listing());
+        struct request *request = submit(owner, ops[i]);
+        CHECK_OUTCOME(request, "waiting");
+        CHECK_INT(overview().outstanding, 0);
+        settle();
+        CHECK_OUTCOME(request, "ok");
+    }
+}
+
+static void test_a_client_keeps_its_order_and_others_get_in_between(void)
+{
+    create_big();
+    struct caller *greedy = caller_new(NULL);
+    struct request *listings[CROWD];
+    for (size_t i = 0; i < CROWD; i++)
+        listings[i] = submit(greedy, listing());
+    struct request *write = submit(greedy, OP(OP_CREATE, "/big/new"));
+    struct request *other = submit(NULL, listing());
+    settle();
+    CHECK(answer_number(other) < answer_number(listings[2]));
+    CHECK(answer_number(write) > answer_number(listings[CROWD - 1]));
+    CHECK_INT(listings[CROWD - 1]->results[0].stat.num_children, WORK_TURN_MAX);
+}
+
+static void note_done(struct request *request)
+{
+    request->tag = ++rig.answers;
+}
+
+static struct request *submit_forwarded(const struct caller *caller, struct op op)
+{
+    struct request *request = make_request(SHAPE_SINGLE, &op, 1);
+    request->forwarded = true;
+    request->session = caller->session;
+    request->done = note_done;
+    g_ptr_array_add(rig.requests, request);
+    pipeline_submit(rig.pipeline, request);
+    return request;
+}
+
+static void test_a_followers_connection_keeps_its_order(void)
+{
+    create_big();
+    struct caller *caller = caller_with_session(10000);
+    caller->session.attachment = 7;
+    MUST(caller, OP(OP_SESSION_ATTACH, NULL, .timeout_ms = 10000));
+    submit(NULL, listing());
+    submit_forwarded(caller, OP(OP_DELETE, "/big", .recursive = true));
+    struct request *create = submit_forwarded(caller, OP(OP_CREATE, "/big"));
+    settle();
+    CHECK_OUTCOME(create, "ok");
+}
+
+static void test_long_reads_do_not_pile_up_behind_a_commit(void)
+{
+    create_big();
+    struct caller *caller = caller_new(NULL);
+    submit(caller, OP(OP_PUT, "/a"));
+    struct request *listings[CROWD];
+    for (size_t i = 0; i < CROWD; i++)
+        listings[i] = submit(caller, listing());
+    stall_ms(CROWD * RIG_TURN_MS);
+    CHECK(pipeline_wait_ms(rig.pipeline) > 0);
+    commit();
+    CHECK_INT(answered(listings, CROWD), 1);
+}
+
+static void test_nothing_waits_through_a_change_of_role_or_a_shutdown(void)
+{
+    create_big();
+    submit(NULL, listing());
+    struct request *before_loss = submit(NULL, OP(OP_DELETE, "/big", .recursive = true));
+    before_loss->forwarded = true;
+    rig_lose_database();
+    CHECK_OUTCOME(before_loss, "unavailable");
+    rig_lead();
+    submit(NULL, listing());
+    struct request *before_shutdown = submit(NULL, listing());
+    pipeline_shutdown(rig.pipeline);
+    CHECK_OUTCOME(before_shutdown, "unavailable");
+}
+
+int main(void)
+{
+    static const CU_TestInfo tests[] = {
+        TEST(test_a_turn_serves_one_long_read_and_every_short_one),
+        TEST(test_each_kind_of_long_request_waits),
+        TEST(test_a_client_keeps_its_order_and_others_get_in_between),
+        TEST(test_a_followers_connection_keeps_its_order),
+        TEST(test_long_reads_do_not_pile_up_behind_a_commit),
+        TEST(test_nothing_waits_through_a_change_of_role_or_a_shutdown),
+    };
+    return RUN_TESTS(tests, rig_start, rig_stop);
+}
