@@ -19,5 +19,21 @@ expect 200
 PGKEEPER_FENCE=$(jq .fence <<<"$reply")
 PGKEEPER_LOCK_NODE=$(jq -r .node <<<"$reply")
 export PGKEEPER_FENCE PGKEEPER_LOCK_NODE
+
+# The session's list of nodes decides, because it needs no permission. A watch says when to look.
+await_loss() {
+    local node && node=$(escape "$PGKEEPER_LOCK_NODE")
+    attempt_s=10 patience_s=forever
+    while api GET sessions/current || [[ $status != 410 ]]; do
+        [[ $(jq 'any(.ephemerals[]; . == env.PGKEEPER_LOCK_NODE)' <<<"$reply") != false ]] || break
+        api GET "watch$node?after=${zxid-}&wait_ms=5000" || [[ $status == 410 ]] || sleep 0.5
+    done
+}
+
+# No child of the command's, and outside the group that gets its signals. with-session.sh ends it.
+(
+    set -m
+    { await_loss && kill -s ALRM "$PPID"; } &
+) </dev/null &>/dev/null
 shift
 exec -- "$@"

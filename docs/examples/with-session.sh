@@ -31,21 +31,27 @@ follow_renewals() {
     return 1
 }
 
-# Sends a signal to the command and all that it started. False if none of them is left.
+# Sends a signal to the command and all that it started: by groups, so that no new child is missed.
+# False if none of them is left.
 signal_job() {
-    local pids
-    mapfile -t pids < <(ps -o pid=,stat= -p "$job" -s "$job" | awk '$2 !~ /^Z/ { print $1 }')
-    kill -s "$1" "${pids[@]}" 2>/dev/null
+    local targets
+    mapfile -t targets < <(ps -o pid=,pgid=,sid=,stat= -p "$job" -s "$job" | awk -v job="$job" '
+        $4 !~ /^Z/ && !seen[$2]++ { print ($3 == job ? "-" $2 : $1) }')
+    kill -s "$1" -- "${targets[@]}" 2>/dev/null
+}
+
+# end_job GRACE_MS
+end_job() {
+    local kill_ms=$(($(now_ms) + $1))
+    signal_job TERM || return 0
+    while (($(now_ms) < kill_ms)) && signal_job 0; do sleep 0.02; done
+    while signal_job KILL; do sleep 0.02; done
 }
 
 guard() {
-    local lost=0 kill_ms
+    local lost=0
     follow_renewals || lost=1
-    kill_ms=$(($(now_ms) + timeout_ms / 10))
-    if signal_job TERM; then
-        while (($(now_ms) < kill_ms)) && signal_job 0; do sleep 0.02; done
-        while signal_job KILL; do sleep 0.02; done
-    fi
+    end_job $((timeout_ms / 10))
     return "$lost"
 }
 
@@ -63,7 +69,7 @@ wait_for() {
     done
 }
 
-unset PGKEEPER_SESSION
+unset PGKEEPER_SESSION evicted
 attempt_s=10
 api POST sessions "{\"timeout_ms\":${PGKEEPER_TIMEOUT_MS:-30000}}" || expect 201
 read -r PGKEEPER_SESSION timeout_ms < <(jq -r '"\(.token) \(.timeout_ms)"' <<<"$reply")
@@ -72,6 +78,8 @@ trap 'attempt_s=2 patience_s=2; api DELETE sessions/current 2>/dev/null || true'
 opened_ms=$(now_ms)
 api POST ping || expect 200
 
+# with-lock.sh sends this when its node is gone. Another may hold the lock already.
+trap 'interrupted=yes evicted=yes; end_job 200' ALRM
 (trap - INT QUIT && PGKEEPER_SESSION_PID=$BASHPID exec setsid -- "$@") <&0 &
 job=$!
 # shellcheck disable=SC2064 # The name is meant to be expanded now.
@@ -86,5 +94,6 @@ wait_for "$job"
 job_result=$result
 [[ -z ${keeper[1]-} ]] || exec {keeper_input}>&-
 wait_for "$keeper_pid"
+[[ -z ${evicted-} ]] || fail "the lock was lost, so the command was stopped" 76
 ((result == 0)) || fail "the session could not be renewed, so the command was stopped" 76
 exit "$job_result"

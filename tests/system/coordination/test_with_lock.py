@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from coordination.calls import await_waiters, make_certificate, users_line
+from coordination.calls import anyone, await_waiters, make_certificate, set_acl, users_line
 from coordination.scripts import EXAMPLES
 from support.ports import HOST
 from support.processes import is_running
@@ -81,6 +81,19 @@ def test_an_ended_session_stops_the_command_and_is_no_success(run, gateway, root
     script.await_lines(1)
     gateway.api.delete(f"/v1/sessions/{holder(gateway, root)['session']}", expect=200)
     script.finish(LOST)
+
+
+@pytest.mark.parametrize("loss", ["node", "session", "unreadable node"])
+def test_a_loss_stops_the_command_without_waiting_for_a_renewal(run, gateway, root, loss):
+    if loss == "unreadable node":
+        set_acl(gateway.api, root, anyone("cd"))
+    script = run("with-lock.sh", root, *STUBBORN, timeout_ms=600_000)
+    assert len(survivors(script)) == 3
+    [(node,)] = gateway.database.sql(f"SELECT path FROM changes WHERE path ^@ '{root}/'")
+    gateway.api.delete(f"/v1/sessions/{holder(gateway, root)['session']}" if loss == "session"
+                       else f"/v1/nodes{node}", expect=200)
+    eventually(lambda: not survivors(script), "the command to end", timeout=30)
+    assert "lock was lost" in script.finish(LOST).errors
 
 
 def test_it_rides_out_a_restart(run, start_gateway, tmp_path):
