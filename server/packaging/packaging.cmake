@@ -11,6 +11,9 @@ file(ARCHIVE_CREATE OUTPUT ${staged}/pgkeeper.1.gz PATHS ${staged}/pgkeeper.1
      FORMAT raw COMPRESSION GZip)
 install(FILES ${staged}/pgkeeper.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
+install(FILES ${here}/completion.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME pgkeeper)
+
 # The unit names the binary by its full path, and the prefix is known only when installing.
 install(CODE "set(bindir [[${CMAKE_INSTALL_BINDIR}]])
               cmake_path(ABSOLUTE_PATH bindir BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
@@ -36,7 +39,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # procps has the /bin/kill by which the unit reloads.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, postgresql, procps")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "curl, jq")
+# For the client commands over HTTPS.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, curl, jq")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/postinst ${here}/prerm ${here}/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

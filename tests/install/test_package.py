@@ -42,12 +42,14 @@ def test_the_installed_unit_starts_the_installed_binary(prefix):
 
 
 def test_the_man_page_names_every_flag_and_no_other(prefix):
-    helps = [run_pgkeeper(*command, "--help").stdout
-             for command in ([], ["serve"], ["user"], ["restored"])]
+    overview = run_pgkeeper("--help").stdout
+    commands = re.findall(r"(?m)^  pgkeeper (\w+)", overview)
+    helps = [overview, *(run_pgkeeper(command, "--help").stdout for command in commands)]
     flags = set(FLAG.findall("".join(helps)))
     page = output_of("man", "--no-hyphenation", "--local-file",
                      prefix / "share/man/man1/pgkeeper.1.gz", LC_ALL="C", MANWIDTH="1000")
-    assert "--listen" in flags
+    assert {"--listen", "--slots"} <= flags
+    assert all(re.search(rf"(?m)^ {{7}}{command}\b", page) for command in commands)
     assert set(FLAG.findall(page)) == flags
 
 
@@ -57,11 +59,12 @@ def test_the_deb_holds_the_binary_the_unit_and_the_manual(deb, tmp_path):
     assert output_of(usr / "bin/pgkeeper", "--version") == run_pgkeeper("--version").stdout
     assert command_of(usr / "lib/systemd/system/pgkeeper.service") == "/usr/bin/pgkeeper serve"
     assert (usr / "share/man/man1/pgkeeper.1.gz").is_file()
+    assert (usr / "share/bash-completion/completions/pgkeeper").is_file()
     assert (usr / "share/doc/pgkeeper/docs/installing.md").is_file()
 
 
 def test_the_deb_depends_on_its_libraries_and_on_the_programs_that_it_runs(deb):
     depends = output_of("dpkg-deb", "--field", deb, "Depends")
-    for package in ("libcjson", "libglib", "libgnutls", "libmicrohttpd", "libmimalloc", "libpq",
-                    "postgresql", "procps"):
+    for package in ("libcjson", "libcurl3-gnutls", "libglib", "libgnutls", "libmicrohttpd",
+                    "libmimalloc", "libpq", "postgresql", "procps"):
         assert package in depends

@@ -28,8 +28,9 @@ class Runner:
 
     def start(self, *arguments: Any, **options: Any) -> Script:
         options = {**self.defaults, **options}
-        self._runs.append(Script(self.folder, options.pop("url"), str(BINARY), *arguments, **options))
-        return self._runs[-1]
+        run = Script(self.folder, options.pop("url"), str(BINARY), *arguments, **options)
+        self._runs.append(run)
+        return run
 
     def __call__(self, *arguments: Any, **options: Any) -> Script:
         """Runs one that must succeed, and say nothing on stderr."""

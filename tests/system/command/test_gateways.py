@@ -49,7 +49,8 @@ def test_it_moves_past_whatever_cannot_serve(pgkeeper, gateway, root, start_prox
     hanging = start_proxy(gateway.port)
     hanging.stall()
     put(gateway.api, root, "value")
-    urls = [dead_url(), start_stranger(502).url, start_stranger(200).url, url_of(hanging), gateway.url]
+    urls = [dead_url(), start_stranger(502).url, start_stranger(200).url, url_of(hanging),
+            gateway.url]
     assert pgkeeper("get", root, url=", ".join(urls)).output == b"value"
 
 

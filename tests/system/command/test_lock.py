@@ -19,7 +19,8 @@ SHORT, LONG = ("--ttl", f"{TTL_S}s"), ("--ttl", "10m")
 UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 # Each prints the ids of processes that ignore SIGTERM, and then its own. In the second, one has a
 # group of its own and one is a daemon.
-GROUP = "trap '' TERM; sleep 120 & echo $!; (sleep 120 & echo $!); sleep 120 & echo $!; echo $$; wait"
+GROUP = ("trap '' TERM; sleep 120 & echo $!; (sleep 120 & echo $!);"
+         "sleep 120 & echo $!; echo $$; wait")
 FAMILY = ("trap '' TERM; sleep 120 & echo $!; (setsid sh -c 'echo $$; exec sleep 120' &) | head -1;"
           "set -m; sleep 120 & echo $!; echo $$; wait")
 

@@ -11,7 +11,7 @@ import pytest
 from command.runs import REFUSED, USAGE, url_of
 from coordination.calls import MIB, await_stat, children, multi, put
 from support import BINARY
-from support.gateway import environment, run_pgkeeper
+from support.gateway import environment
 from support.waiting import PATIENCE_S
 from support.wall_clock import WallClock
 
@@ -115,7 +115,7 @@ def test_history_reads_every_page(pgkeeper, api, root):
     assert values("--before", str(first)) == [""]
 
 
-def test_watch_has_no_gap_across_a_cut_and_a_gateway_that_hangs(pgkeeper, gateway, root, start_proxy):
+def test_watch_has_no_gap_when_gateways_refuse_or_hang(pgkeeper, gateway, root, start_proxy):
     first, second = start_proxy(gateway.port), start_proxy(gateway.port)
     watch = pgkeeper.start("watch", "-r", root, url=url_of(first, second))
     await_stat(gateway.api, "watches", 1)
@@ -129,7 +129,8 @@ def test_watch_has_no_gap_across_a_cut_and_a_gateway_that_hangs(pgkeeper, gatewa
     first.heal()
     second.refuse()
     zxids.append(put(gateway.api, f"{root}/a", "4"))
-    assert [(event["zxid"], event["data"]) for event in watch.await_json(4)] == [*zip(zxids, "1234")]
+    events = [(event["zxid"], event["data"]) for event in watch.await_json(4)]
+    assert events == [*zip(zxids, "1234")]
 
 
 def test_watch_runs_its_command_once_for_what_came_meanwhile(pgkeeper, api, root, tmp_path):
@@ -155,7 +156,7 @@ def test_watch_ends_when_its_reader_has(gateway, root):
 
 
 @pytest.mark.release_only
-def test_after_a_restore_a_cursor_fails_and_a_large_zxid_keeps_its_digits(pgkeeper, start_gateway, tmp_path):
+def test_a_restore_fails_a_cursor_and_zxids_keep_their_digits(pgkeeper, start_gateway, tmp_path):
     gateway = start_gateway("--lease-ms", 10_000)
     pgkeeper.defaults["url"] = gateway.url
     put(gateway.api, "/a")
@@ -181,23 +182,15 @@ def test_after_a_restore_a_cursor_fails_and_a_large_zxid_keeps_its_digits(pgkeep
     (["get"], "PATH"), (["get", "/a", "/b"], "PATH"), (["get", "/a/../b"], "path"),
     (["get", "/a\nb"], "path"), (["get", "--jsno", "/a"], "--jsno"), (["put", "/a", "-5"], "--"),
     (["get", "/a", "--at", "now"], "--at"), (["get", "/a", "--url", "ftp://a"], "--url"),
-    (["get", "/a", "--url", ""], "--url"), (["get", "/a", "--url", "http://a:b@c"], "PGKEEPER_USER"),
+    (["get", "/a", "--url", ""], "--url"), (["ls", "--url", "http://a:b@c"], "PGKEEPER_USER"),
     (["get", "/a", "--cacert", "none"], "--cacert"), (["get", "/a", "--user", "a"], "PASSWORD"),
-    (["put", "/a", "b", "--ttl", "5 parsecs"], "--ttl"), (["put", "/a", "b", "--ttl", "1h30"], "1h30"),
+    (["put", "/a", "--ttl", "5 parsecs"], "--ttl"), (["put", "/a", "--ttl", "1h30"], "1h30"),
     (["put", "/a", "b", "--ttl", "-1s"], "--ttl"), (["put", "/a", "b", "--ttl", "1,5s"], "1,5s"),
-    (["lock", "/a"], "COMMAND"), (["lock", "/a", "true"], "-- COMMAND"), (["lock", "/a", "--"], "COMMAND"),
-    (["lock", "/a", "--ttl", "11m", "--", "true"], "more than 10m"),
+    (["lock", "/a"], "COMMAND"), (["lock", "/a", "true"], "-- COMMAND"),
+    (["lock", "/a", "--"], "COMMAND"), (["lock", "/a", "--ttl=11m", "--", "id"], "more than 10m"),
     (["lock", "/a", "--shared", "--slots", "2", "--", "true"], "--shared"),
     (["register", "/a"], "VALUE"), (["acl", "/a", "world:anyone"], "SCHEME:ID:PERMS"),
     (["load", "dump.txt"], "stdin"), (["status", "now"], "no operand"), (["gte", "/a"], "gte"),
 ], ids=str)
 def test_a_fault_of_usage_is_named_in_one_line(pgkeeper, arguments, cause):
     assert cause in pgkeeper.error(USAGE, *arguments)
-
-
-def test_every_command_of_the_overview_has_help():
-    overview = run_pgkeeper("--help").stdout.partition("To use it")[2]
-    names = [line.split()[1] for line in overview.splitlines() if line.startswith("  pgkeeper")]
-    assert len(names) == 13
-    for name in names:
-        assert "--url" in run_pgkeeper(name, "--help").stdout

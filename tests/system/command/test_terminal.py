@@ -67,7 +67,8 @@ def holder(gateway, lock):
 
 
 def test_the_command_is_in_the_foreground_and_the_caller_is_afterwards(terminal):
-    terminal.type("""sh -c 'pgkeeper lock $L -- sh -c "ps -o pgid=,tpgid= \\$\\$; head -1"; head -1'\n""")
+    script = r'pgkeeper lock $L -- sh -c "ps -o pgid=,tpgid= \$\$; head -1"; head -1'
+    terminal.type(f"sh -c '{script}'\n")
     groups = terminal.expect(r"(\d+) +(\d+)\r")
     assert groups[1] == groups[2]
     for word in ("inside", "outside"):
@@ -84,8 +85,8 @@ def test_in_a_pipeline_it_gets_the_terminal_when_it_reads(terminal):
 
 @pytest.mark.parametrize("redirection", ["", "</dev/null"])
 def test_ctrl_c_ends_the_command_and_the_loop_around_it(terminal, gateway, root, redirection):
-    loop = f"for i in 1 2; do pgkeeper lock $L -- sh -c \"echo turn \\$0; exec sleep 120\" $i {redirection}; done"
-    terminal.type(f"bash -c '{loop}'\n")
+    turn = 'pgkeeper lock $L -- sh -c "echo turn $i; exec sleep 120"'
+    terminal.type(f"bash -c 'for i in 1 2; do {turn} {redirection}; done'\n")
     terminal.expect("turn 1")
     terminal.type(CTRL_C)
     assert terminal.status() == 128 + signal.SIGINT
@@ -106,11 +107,13 @@ def test_ctrl_z_and_fg(terminal, redirection):
 
 
 def test_a_command_left_suspended_is_gone_before_the_lock_is(terminal, gateway, root):
-    terminal.type("""pgkeeper lock --ttl 2s $L -- sh -c 'trap "" TERM; echo pid $$; exec sleep 120'\n""")
+    script = 'trap "" TERM; echo pid $$; exec sleep 120'
+    terminal.type(f"pgkeeper lock --ttl 2s $L -- sh -c '{script}'\n")
     pid = int(terminal.expect(r"pid (\d+)\r")[1])
     terminal.type(CTRL_Z)
     terminal.expect("Stopped.*prompt> ")
-    gateway.api.post(f"/v1/locks{root}?wait_ms=50000", session=gateway.api.open_session(), expect=200)
+    gateway.api.post(f"/v1/locks{root}?wait_ms=50000", session=gateway.api.open_session(),
+                     expect=200)
     assert not is_running(pid)
     terminal.type("fg\n")
     terminal.expect("lost")
