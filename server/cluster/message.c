@@ -40,58 +40,6 @@ static GArray *get_gateways(struct wire_reader *in)
     return gateways;
 }
 
-/* Only the fields that a write reads. */
-#define OP_FLAGS(op)                                                                       \
-    {                                                                                      \
-        &(op)->sequential, &(op)->parents, &(op)->recursive, &(op)->absent, &(op)->give_up \
-    }
-#define OP_NUMBERS(op)                                                                       \
-    {                                                                                        \
-        &(op)->ttl_ms, &(op)->if_version, &(op)->if_mzxid, &(op)->session_id, &(op)->attempt \
-    }
-
-static void put_op(GString *out, const struct op *op)
-{
-    wire_put_u8(out, op->type);
-    wire_put_u8(out, op->kind);
-    wire_put_text(out, op->path);
-    value_encode(out, op->value);
-    wire_put_text(out, op->acl ? op->acl->text : NULL);
-    wire_put_u8(out, op->scope);
-    wire_put_text(out, op->after);
-    wire_put_varint(out, op->limit);
-    wire_put_varint(out, op->wait_ms);
-    wire_put_varint(out, op->timeout_ms);
-    const bool *flags[] = OP_FLAGS(op);
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-        wire_put_u8(out, *flags[i]);
-    const int64_t *numbers[] = OP_NUMBERS(op);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        wire_put_varint(out, *numbers[i]);
-}
-
-static void get_op(struct wire_reader *in, struct op *op)
-{
-    op->type = wire_get_choice(in, OP_TYPE_COUNT);
-    op->kind = wire_get_choice(in, NODE_KIND_COUNT);
-    op->path = wire_get_text(in);
-    in->failed |= !op->path && op_needs_path(op->type);
-    op->value = value_decode(in);
-    struct span acl = wire_get_bytes(in);
-    op->acl = acl.data ? acl_parse(acl) : NULL;
-    op->scope = wire_get_choice(in, SCOPE_COUNT);
-    op->after = wire_get_text(in);
-    op->limit = (int32_t)wire_get_varint(in);
-    op->wait_ms = (int32_t)wire_get_varint(in);
-    op->timeout_ms = (int32_t)wire_get_varint(in);
-    bool *flags[] = OP_FLAGS(op);
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-        *flags[i] = wire_get_u8(in);
-    int64_t *numbers[] = OP_NUMBERS(op);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        *numbers[i] = wire_get_varint(in);
-}
-
 static void put_request(GString *out, const struct request *request, bool ping_only)
 {
     wire_put_u8(out, ping_only);
@@ -99,7 +47,7 @@ static void put_request(GString *out, const struct request *request, bool ping_o
         wire_put_u8(out, request->shape);
         wire_put_varint(out, (int64_t)request->op_count);
         for (size_t i = 0; i < request->op_count; i++)
-            put_op(out, &request->ops[i]);
+            op_encode(out, &request->ops[i]);
         identity_encode(out, request->identity);
         wire_put_bytes(out, request->idempotency, sizeof *request->idempotency);
     }
@@ -126,7 +74,7 @@ static struct request *get_write(struct wire_reader *in)
     enum request_shape shape = wire_get_choice(in, SHAPE_COUNT);
     struct request *request = request_new_multi(shape, get_op_count(in));
     for (size_t i = 0; i < request->op_count; i++)
-        get_op(in, &request->ops[i]);
+        op_decode(in, &request->ops[i]);
     request->identity = identity_decode(in);
     struct span idempotency = wire_get_bytes(in);
     request->idempotency = g_memdup2(idempotency.data, idempotency.size);
@@ -144,6 +92,8 @@ static struct request *get_request(struct wire_reader *in, bool *ping_only)
     if (request->session.id) {
         wire_get_into(in, &request->session.secret, sizeof request->session.secret);
         request->session.attachment = wire_get_i64(in);
+        /* Both go with an attachment, so the link does not carry them. */
+        request->int32_versions = request->unthrottled = request->session.attachment != 0;
     }
     return request;
 }
