@@ -1,6 +1,7 @@
 #include "persistence/loader.h"
 
 #include "persistence/arrays.h"
+#include "persistence/stories.h"
 #include "persistence/wall_time.h"
 #include "pipeline/base/clock.h"
 #include "pipeline/base/hash.h"
@@ -46,7 +47,7 @@ static struct digest get_digest(struct wire_reader *fields)
 static bool take_session(void *context, struct wire_reader *fields, GError **error)
 {
     struct loader *loader = context;
-    struct session_change session;
+    struct session_change session = {0};
     session.id = array_get_int(fields);
     session.timeout_ms = (int32_t)array_get_int(fields);
     session.secret = get_digest(fields);
@@ -132,6 +133,7 @@ static bool load_snapshot(struct db *db, struct loader *loader, struct loaded_tr
     loader->state->zxid = tree->end.zxid;
     return db_copy_out(db, "COPY snapshot_sessions TO STDOUT (FORMAT binary)", take_session, loader,
                        error) &&
+           stories_load(db, &loader->state->sessions, error) &&
            db_copy_out(
                db, "COPY (SELECT * FROM snapshot_receipts ORDER BY zxid) TO STDOUT (FORMAT binary)",
                take_receipt, loader, error) &&

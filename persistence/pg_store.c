@@ -1,5 +1,6 @@
 #include "persistence/pg_store.h"
 
+#include "persistence/past_reader.h"
 #include "persistence/snapshot.h"
 #include "persistence/writer.h"
 #include "pipeline/base/clock.h"
@@ -17,7 +18,7 @@ struct pg_store {
     struct writer writer; /* Its `db` is owned here, and NULL unless writing. */
     GError *send_error;
 
-    struct worker *snapshots, *scans;
+    struct worker *snapshots, *scans, *recalls;
     struct retention retention; /* The snapshot worker's. */
     int snapshots_running;
 };
@@ -33,6 +34,11 @@ struct snapshot_job {
 struct scan_job {
     struct job job;
     struct log_scan *scan;
+};
+
+struct recall_job {
+    struct job job;
+    struct recall *recall;
 };
 
 static struct pg_store *store_of(struct store *interface)
@@ -183,14 +189,37 @@ static void start_scan(struct store *interface, struct log_scan *scan)
     worker_submit(store_of(interface)->scans, &scan_job->job);
 }
 
+static bool read_recall(struct job *job, struct db *db, GError **error)
+{
+    return past_recall(db, CONTAINER_OF(job, struct recall_job, job)->recall, error);
+}
+
+static void recall_done(struct job *job, const GError *error)
+{
+    g_autofree struct recall_job *recall_job = CONTAINER_OF(job, struct recall_job, job);
+    struct recall *recall = recall_job->recall;
+    if (error && !recall->cancelled)
+        g_warning("cannot read the past: %s", error->message);
+    recall->failed = error != NULL;
+    recall->done(recall);
+}
+
+static void start_recall(struct store *interface, struct recall *recall)
+{
+    struct recall_job *recall_job = g_new(struct recall_job, 1);
+    *recall_job = (struct recall_job){{.work = read_recall, .done = recall_done}, recall};
+    worker_submit(store_of(interface)->recalls, &recall_job->job);
+}
+
 struct pg_store *pg_store_new(const struct db_options *options, struct retention retention,
                               struct mailbox *mailbox)
 {
     struct pg_store *store = g_new(struct pg_store, 1);
     *store = (struct pg_store){
-        .interface = {append, start_snapshot, start_scan},
+        .interface = {append, start_snapshot, start_scan, start_recall},
         .snapshots = worker_start(mailbox, db_new(options, "snapshot", SNAPSHOT_PATIENCE_MS)),
         .scans = worker_start(mailbox, db_new(options, "history", HISTORY_PATIENCE_MS)),
+        .recalls = worker_start(mailbox, db_new(options, "past", SNAPSHOT_PATIENCE_MS)),
         .retention = retention,
     };
     return store;
@@ -209,8 +238,10 @@ void pg_store_listen(struct pg_store *store, const struct store_listener *listen
 void pg_store_stop(struct pg_store *store)
 {
     worker_interrupt(store->scans);
+    worker_interrupt(store->recalls);
     g_clear_pointer(&store->snapshots, worker_stop);
     g_clear_pointer(&store->scans, worker_stop);
+    g_clear_pointer(&store->recalls, worker_stop);
 }
 
 void pg_store_free(struct pg_store *store)

@@ -1,5 +1,6 @@
 #include "persistence/trim.h"
 
+#include "persistence/past.h"
 #include "persistence/wall_time.h"
 #include "pipeline/base/clock.h"
 #include "pipeline/model/limits.h"
@@ -44,6 +45,8 @@ bool trim_log(struct db *db, struct retention *retention, GError **error)
         retention->unvacuumed_bytes += db_get_int(row, 0, 0);
         more = db_get_int(row, 0, 1);
     }
+    if (!past_trim(db, error))
+        return false;
     if (retention->unvacuumed_bytes < VACUUM_BYTES)
         return true;
     retention->unvacuumed_bytes = 0;

@@ -37,6 +37,17 @@ static bool may_be_stale(const struct pipeline *pipeline, const struct request *
             !pipeline_serving(pipeline));
 }
 
+static void name_gateway(const struct pipeline *pipeline, struct op *open)
+{
+    if (!open->story)
+        open->story = story_new(NULL);
+    for (guint i = 0; i < pipeline->gateways->len && !open->story->gateway; i++) {
+        const struct gateway *gateway = &g_array_index(pipeline->gateways, struct gateway, i);
+        if (gateway->id == pipeline->gateway_id)
+            open->story->gateway = g_strdup(gateway->url);
+    }
+}
+
 void pipeline_begin(struct pipeline *pipeline, struct request *request)
 {
     request->arrived = pipeline->clock();
@@ -49,6 +60,8 @@ void pipeline_begin(struct pipeline *pipeline, struct request *request)
     }
     if (request_is(request, OP_LOCK) && !request->forwarded)
         request->ops[0].attempt = secret_random_id();
+    if (request_is(request, OP_SESSION_OPEN) && !request->forwarded)
+        name_gateway(pipeline, &request->ops[0]);
     if (request_is(request, OP_SESSION_CLOSE) && request->client && !request->ops[0].session_id)
         attachments_unbind(&pipeline->attachments, request->client); /* It gets a reply first. */
 

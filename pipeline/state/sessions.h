@@ -15,13 +15,15 @@ struct session {
     int64_t id;
     int32_t timeout_ms;
     struct digest secret;
+    struct story *story;    /* NULL if it is not known. */
     GHashTable *ephemerals; /* A set of paths. */
     size_t ephemeral_bytes; /* What deleting them all would add to a transaction. */
 
     /* Not stored. On the leader: */
-    int64_t expires_ms;    /* In session time. */
-    struct deadline check; /* Never after `expires_ms`, so a renewal need not move it. */
-    bool timeout_changed;  /* Another timeout than `timeout_ms` may be on its way to the log. */
+    int64_t expires_ms;      /* In session time. */
+    struct deadline check;   /* Never after `expires_ms`, so a renewal need not move it. */
+    int64_t renewed_wall_ms; /* The last request that this leader saw, or 0. */
+    bool timeout_changed;    /* Another timeout than `timeout_ms` may be on its way to the log. */
 };
 
 struct sessions {
