@@ -39,10 +39,12 @@ class Firefox:
 
     def see(self, selector: str, text: str = "") -> str:
         """Waits for a matching element that shows `text`, and gives its handle."""
-        def found() -> Any:
-            return self.call("ExecuteScript", script=_FIND, args=[selector, text])["value"]
+        def found() -> Optional[dict[str, str]]:
+            reply = self.call("ExecuteScript", script=_FIND, args=[selector, text])
+            return reply["value"] and dict(reply["value"])
 
-        return str(*eventually(found, f"a {selector} that shows {text!r}").values())
+        [handle] = eventually(found, f"a {selector} that shows {text!r}").values()
+        return handle
 
     def click(self, selector: str, text: str) -> None:
         self.call("ElementClick", id=self.see(selector, text))

@@ -179,6 +179,6 @@ def test_narrow_window_does_not_scroll_sideways(console, api, root):
                         ("sessions", "td button"), ("locks", "td")]:
         console.visit(place)
         console.see(last)
-        assert console.run("""return [...document.querySelectorAll('html, .detail, .frame, .card, td')]
-                              .every((e) => e.scrollWidth <= e.clientWidth
-                                            && e.getBoundingClientRect().right <= 360)"""), place
+        assert console.run("""return [...document.querySelectorAll(arguments[0])].every((e) =>
+            e.scrollWidth <= e.clientWidth && e.getBoundingClientRect().right <= 360)""",
+                           "html, nav, .detail, .frame, .card, td"), place
