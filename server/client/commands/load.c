@@ -39,9 +39,10 @@ static bool make_plan(struct plan *plan, struct remote *remote, const struct dum
     if (!records_read(remote, dump->root, &reading, error) && !reading.missing)
         return false;
     g_clear_error(error);
-    if (prune && reading.unreadable)
-        return client_fail(error, "--prune needs to read all of %s, and this user may not",
-                           dump->root);
+    if (prune && reading.unreadable) {
+        client_fail(error, "--prune needs to read all of %s, and this user may not", dump->root);
+        return false;
+    }
     struct plan_input input = {dump->records, present, reading.zxid, .prune = prune};
     return choose_scaffold(remote, &input.scaffold, error) && plan_make(plan, &input, error);
 }

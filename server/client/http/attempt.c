@@ -20,7 +20,7 @@ static int note_progress(void *data, G_GNUC_UNUSED curl_off_t to_receive, curl_o
 }
 
 struct attempt *attempt_start(CURLM *multi, const struct gateways *gateways, size_t index,
-                              const struct wording *wording)
+                              const struct wording *wording, bool new_connection)
 {
     struct attempt *attempt = g_new0(struct attempt, 1);
     attempt->multi = multi;
@@ -28,6 +28,7 @@ struct attempt *attempt_start(CURLM *multi, const struct gateways *gateways, siz
     attempt->received = g_string_new(NULL);
     CURL *handle = attempt->handle = gateways_open(gateways, index, wording->target);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, wording->method);
+    curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, (long)new_connection);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, wording->headers);
     if (wording->body) {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)wording->body->len);

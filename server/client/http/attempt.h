@@ -23,7 +23,7 @@ struct attempt {
 };
 
 struct attempt *attempt_start(CURLM *multi, const struct gateways *gateways, size_t index,
-                              const struct wording *wording);
+                              const struct wording *wording, bool new_connection);
 
 /* Whether the gateway may have got the request. */
 bool attempt_was_sent(const struct attempt *attempt);

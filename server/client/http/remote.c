@@ -185,7 +185,9 @@ static void try_next(struct remote_call *call, int64_t now_ms)
         size_t index = (call->next + step) % remote->count;
         struct lane *lane = &call->lanes[index];
         if (!lane->attempt && !lane->closed) {
-            lane->attempt = attempt_start(remote->multi, remote->gateways, index, &call->wording);
+            /* What has silenced one connection may have silenced the idle ones too. */
+            lane->attempt = attempt_start(remote->multi, remote->gateways, index, &call->wording,
+                                          lane->trouble != NULL);
             call->next = index + 1;
             return;
         }
@@ -335,11 +337,11 @@ void remote_cancel(struct remote_call **place)
     g_free(call);
 }
 
-struct answer *remote_take(struct remote_call **call)
+struct answer *remote_take(struct remote_call **place)
 {
-    struct answer *answer = *call ? g_steal_pointer(&(*call)->answer) : NULL;
+    struct answer *answer = *place ? g_steal_pointer(&(*place)->answer) : NULL;
     if (answer)
-        remote_cancel(call);
+        remote_cancel(place);
     return answer;
 }
 

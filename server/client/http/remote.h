@@ -52,7 +52,7 @@ void remote_wait(struct remote *remote, struct curl_waitfd *descriptors, unsigne
 /* Waits for its answer, and ends it. */
 struct answer *remote_finish(struct remote_call *call);
 
-/* These two end the call and clear `*call`, which may be NULL; the first only if it has an answer.
+/* These two end the call and clear `*place`, which may be NULL; the first only if it has an answer.
  */
-struct answer *remote_take(struct remote_call **call);
-void remote_cancel(struct remote_call **call);
+struct answer *remote_take(struct remote_call **place);
+void remote_cancel(struct remote_call **place);

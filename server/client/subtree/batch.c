@@ -95,7 +95,8 @@ static bool commit(struct progress *progress, cJSON *const *ops, size_t count, b
     bool too_large = !answer || answer_is(answer, "too_large");
     if (vanished && count == 1)
         return true;
-    if (!(vanished || too_large) || (count == 1 && !json_member_flag(*ops, "recursive")))
+    bool divisible = count > 1 || json_member_flag(*ops, "recursive");
+    if (answer && !((vanished || too_large) && divisible))
         return conclude(progress, answer, error);
     if (!progress->in_pieces)
         output_notice("this is too large for one transaction, and is made in several");

@@ -16,7 +16,7 @@ typedef struct record {
     size_t line; /* In a dump. */
 } Record;
 
-void record_free(void *record);
+void record_free(void *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
 
 /* Adds "data", and "encoding" unless the value is text. */
