@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+pkg_check_modules(Sasl REQUIRED IMPORTED_TARGET libsasl2 krb5 krb5-gssapi)
 add_library(handlers STATIC ${sources})
-target_link_libraries(handlers PUBLIC pipeline PkgConfig::Http PkgConfig::Json)
+target_link_libraries(handlers PUBLIC pipeline PkgConfig::Http PkgConfig::Json PkgConfig::Sasl)
 include(console/embed.cmake)
 embed_file(handlers openapi_json ${PROJECT_SOURCE_DIR}/openapi/openapi.json)

@@ -1,9 +1,13 @@
-/* A listening socket with its connections, driven by the server's loop. Each turn the loop waits
+/* One protocol's connections, driven by the server's loop. Each turn the loop waits
  * on `fd` for at most `wait_ms`, lets commits finish, calls `run`, and ticks the pipeline. */
 #pragma once
 
+#include "handlers/accounts.h"
+#include "handlers/budget.h"
+#include "handlers/tls.h"
 #include "handlers/users.h"
-#include "pipeline/pipeline.h"
+
+#include <sys/socket.h>
 
 /* Accepted on the HTTP port beyond the limits, only to be told of them. */
 enum { HTTP_SURPLUS_CONNECTIONS_MAX = 128 };
@@ -13,13 +17,21 @@ struct connection_limits {
     unsigned in_all; /* What the limit on open files leaves to the ports together. */
 };
 
-/* What both ports are started with. What it points to must outlive them. */
+/* What the ports are started with. What it points to must outlive them. */
 struct port_options {
     struct pipeline *pipeline;
     struct connection_limits limits;
-    struct users *users;            /* NULL turns authentication off. */
-    const char *tls_cert, *tls_key; /* PEM text, or both NULL. */
+    struct budget *budget;
+    struct accounts *accounts;
+    struct users *users;         /* NULL turns authentication off. */
+    struct tls *tls;             /* NULL without a certificate. */
+    const char *x509_super_user; /* NULL if there is none. */
 };
+
+/* Once a port has worked so long in one turn of the loop, what takes it long to read (a large
+ * request, a handshake) waits in line for the next. The pipeline has a line for its own long work.
+ */
+enum { PORT_TURN_US = 5000, QUICK_REQUEST_BYTES_MAX = 16 * KIB };
 
 struct port {
     int fd; /* An epoll descriptor, readable when the port has input. */
@@ -30,7 +42,7 @@ struct port {
     /* 0 if there is work that `fd` will not announce, such as a reply to send; -1 if none. */
     int (*wait_ms)(struct port *port);
 
-    /* Closes the listening socket. The pipeline then refuses new requests and ends the others. */
+    /* No more connections will come. The pipeline now refuses new requests and ends the others. */
     void (*quiesce)(struct port *port);
 
     /* After `quiesce`: whether every answer has been sent. */
@@ -38,4 +50,7 @@ struct port {
 
     /* Closes all connections and frees the port. Every request has been done by then. */
     void (*stop)(struct port *port);
+
+    /* Takes over a socket that the acceptor has accepted. */
+    void (*adopt)(struct port *port, int fd, const struct sockaddr *peer, socklen_t size, bool tls);
 };

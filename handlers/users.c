@@ -1,9 +1,12 @@
-/* A line of the users file is NAME:user|admin:pbkdf2-sha256:ITERATIONS:SALT:HASH, the last two in
+/* A line of the users file is NAME:ROLE:pbkdf2-sha256:ITERATIONS:SALT:HASH, the last two in
  * base64. Hashing a password takes milliseconds of the loop's thread, so each line's is hashed only
  * until someone has given the right one, and wrong ones are rationed. */
 #include "handlers/users.h"
 
+#include "handlers/guesses.h"
+#include "handlers/text_file.h"
 #include "pipeline/base/clock.h"
+#include "pipeline/base/hash.h"
 #include "pipeline/base/secret.h"
 #include "pipeline/model/limits.h"
 
@@ -25,15 +28,17 @@ enum { FIELD_COUNT = FIELD_HASH + 1 };
 
 static const char METHOD[] = "pbkdf2-sha256";
 static const char ADMIN[] = "admin";
-static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+static const char *const roles[] = {
+    [VERDICT_LISTED] = "user", [VERDICT_ADMIN] = ADMIN, [VERDICT_METRICS] = "metrics"};
 
 struct line {
-    bool admin;
+    enum verdict role;
     unsigned iterations;
     uint8_t salt[SALT_BYTES];
     struct digest hash;
 
-    /* Quick hashes of passwords that have been judged. */
+    /* Quick hashes of passwords that have been judged. A name's first line has its last wrong one.
+     */
     bool knows_right, knows_wrong;
     struct digest right, wrong;
     int64_t calm_from_ms;
@@ -45,6 +50,7 @@ struct users {
     struct line admin;
     GHashTable *lines_by_name; /* char * -> GArray of struct line */
     unsigned generation;
+    struct guesses *guesses;
     uint8_t quick_key[DIGEST_BYTES];
     int64_t failures_paid_ms; /* When the failures so far will all have had their interval. */
 };
@@ -92,7 +98,7 @@ static const char *name_problem(const char *name)
 
 _Static_assert(USER_BYTES_MAX == 256, "name_problem() quotes the limit");
 
-char *users_format_line(const char *name, const char *password, bool admin, GError **error)
+char *users_format_line(const char *name, const char *password, enum verdict role, GError **error)
 {
     const char *fault = name_problem(name);
     if (fault) {
@@ -104,8 +110,8 @@ char *users_format_line(const char *name, const char *password, bool admin, GErr
     line.hash = slow_hash(&line, (struct span){password, strlen(password)});
     g_autofree char *salt = g_base64_encode(line.salt, sizeof line.salt);
     g_autofree char *hash = g_base64_encode(line.hash.bytes, sizeof line.hash);
-    return g_strdup_printf("%s:%s:%s:%u:%s:%s", name, admin ? ADMIN : "user", METHOD,
-                           line.iterations, salt, hash);
+    return g_strdup_printf("%s:%s:%s:%u:%s:%s", name, roles[role], METHOD, line.iterations, salt,
+                           hash);
 }
 
 /* GLib skips stray characters, so the text must also be what the bytes encode to. */
@@ -128,9 +134,12 @@ static char *read_fields(char **fields, struct line *line)
     const char *fault = name_problem(fields[FIELD_NAME]);
     if (fault)
         return g_strdup_printf("the name %s", fault);
-    line->admin = g_ascii_strcasecmp(fields[FIELD_ROLE], ADMIN) == 0;
-    if (!line->admin && g_ascii_strcasecmp(fields[FIELD_ROLE], "user") != 0)
-        return g_strdup("the role must be user or admin");
+    for (enum verdict role = VERDICT_LISTED; role <= VERDICT_METRICS; role++) {
+        if (g_ascii_strcasecmp(fields[FIELD_ROLE], roles[role]) == 0)
+            line->role = role;
+    }
+    if (line->role == VERDICT_REFUSED)
+        return g_strdup("the role must be user, admin or metrics");
     guint64 iterations;
     if (!g_ascii_string_to_unsigned(fields[FIELD_ITERATIONS], 10, 1, ITERATIONS_MAX, &iterations,
                                     NULL))
@@ -167,52 +176,27 @@ static void recall(const struct users *users, const char *name, struct line *lin
     }
 }
 
-/* Returns what is wrong, or NULL. */
-static char *read_line(const struct users *users, char *text, GHashTable *lines_by_name)
+struct reading {
+    const struct users *users;
+    GHashTable *lines_by_name;
+};
+
+static char *read_line(char *text, void *context)
 {
-    /* Not only on the first line: files get joined. */
-    if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
-    g_strstrip(text);
-    if (!*text || *text == '#')
-        return NULL;
+    const struct reading *reading = context;
     struct line line = {0};
     g_auto(GStrv) fields = g_strsplit(text, ":", FIELD_COUNT + 1);
     char *fault = read_fields(fields, &line);
     if (!fault) {
-        recall(users, fields[FIELD_NAME], &line);
-        add_line(lines_by_name, fields[FIELD_NAME], &line);
+        recall(reading->users, fields[FIELD_NAME], &line);
+        add_line(reading->lines_by_name, fields[FIELD_NAME], &line);
     }
     return fault;
 }
 
-static bool read_file(const struct users *users, GHashTable *lines_by_name, GError **error)
-{
-    g_autofree char *text = NULL;
-    gsize size;
-    if (!g_file_get_contents(users->file, &text, &size, error))
-        return false;
-    if (strlen(text) != size) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "%s holds NUL bytes: save it as UTF-8, not UTF-16", users->file);
-        return false;
-    }
-    /* Lone carriage returns would hide every user behind a comment on the first line. */
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", text, G_REGEX_RAW, 0);
-    for (size_t i = 0; lines[i]; i++) {
-        g_autofree char *fault = read_line(users, lines[i], lines_by_name);
-        if (fault) {
-            g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s, line %zu: %s", users->file,
-                        i + 1, fault);
-            return false;
-        }
-    }
-    return true;
-}
-
 static GHashTable *new_table(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    return g_hash_table_new_full(hash_text, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
 }
 
 bool users_reload(struct users *users, GError **error)
@@ -220,7 +204,8 @@ bool users_reload(struct users *users, GError **error)
     g_autoptr(GHashTable) lines_by_name = new_table();
     if (users->has_admin)
         add_line(lines_by_name, ADMIN, &users->admin);
-    if (users->file && !read_file(users, lines_by_name, error))
+    if (users->file &&
+        !text_file_read(users->file, read_line, &(struct reading){users, lines_by_name}, error))
         return false;
     g_hash_table_unref(users->lines_by_name);
     users->lines_by_name = g_steal_pointer(&lines_by_name);
@@ -233,12 +218,13 @@ struct users *users_load(const char *file, const char *admin_password, GError **
     struct users *users = g_new0(struct users, 1);
     users->file = g_strdup(file);
     users->lines_by_name = new_table();
+    users->guesses = guesses_new();
     secret_random(users->quick_key, sizeof users->quick_key);
     users->has_admin = admin_password != NULL;
     if (admin_password) {
         struct span password = {admin_password, strlen(admin_password)};
-        users->admin =
-            (struct line){.admin = true, .knows_right = true, .right = quick_hash(users, password)};
+        users->admin = (struct line){
+            .role = VERDICT_ADMIN, .knows_right = true, .right = quick_hash(users, password)};
     }
     if (!users_reload(users, error))
         g_clear_pointer(&users, users_free);
@@ -250,6 +236,7 @@ void users_free(struct users *users)
     if (!users)
         return;
     g_hash_table_unref(users->lines_by_name);
+    guesses_free(users->guesses);
     g_free(users->file);
     g_free(users);
 }
@@ -257,11 +244,6 @@ void users_free(struct users *users)
 unsigned users_generation(const struct users *users)
 {
     return users->generation;
-}
-
-static enum verdict verdict_of(const struct line *line)
-{
-    return line->admin ? VERDICT_ADMIN : VERDICT_LISTED;
 }
 
 static enum verdict verify_slowly(struct users *users, struct line *line, struct span password,
@@ -276,29 +258,26 @@ static enum verdict verify_slowly(struct users *users, struct line *line, struct
     if (same_digest(&hash, &line->hash)) {
         line->knows_right = true;
         line->right = *quick;
-        return verdict_of(line);
+        return line->role;
     }
-    line->knows_wrong = true;
-    line->wrong = *quick;
     line->calm_from_ms = now_ms + LINE_CALM_MS;
     users->failures_paid_ms = paid_ms + FAILURE_INTERVAL_MS;
     return VERDICT_REFUSED;
 }
 
-static enum verdict verify_password(struct users *users, GArray *lines, struct span password)
+static enum verdict verify_lines(struct users *users, GArray *lines, struct span password,
+                                 const struct digest *quick)
 {
-    struct digest quick = quick_hash(users, password);
     for (guint i = 0; i < lines->len; i++) {
         const struct line *line = &g_array_index(lines, struct line, i);
-        if (line->knows_right && same_digest(&line->right, &quick))
-            return verdict_of(line);
+        if (line->knows_right && same_digest(&line->right, quick))
+            return line->role;
     }
     enum verdict verdict = VERDICT_REFUSED;
     for (guint i = 0; i < lines->len; i++) {
         struct line *line = &g_array_index(lines, struct line, i);
-        if (line->knows_right || (line->knows_wrong && same_digest(&line->wrong, &quick)))
-            continue;
-        enum verdict of_line = verify_slowly(users, line, password, &quick);
+        enum verdict of_line =
+            line->knows_right ? VERDICT_REFUSED : verify_slowly(users, line, password, quick);
         if (of_line == VERDICT_BUSY)
             verdict = VERDICT_BUSY;
         else if (of_line != VERDICT_REFUSED)
@@ -307,7 +286,32 @@ static enum verdict verify_password(struct users *users, GArray *lines, struct s
     return verdict;
 }
 
-enum verdict users_verify(struct users *users, struct span user_and_password)
+static enum verdict verify_password(struct users *users, const char *name, struct span password,
+                                    const struct ip_address *from)
+{
+    GArray *lines = g_hash_table_lookup(users->lines_by_name, name);
+    if (!lines)
+        return VERDICT_REFUSED;
+    /* A client that keeps sending an old password is not guessing. */
+    struct line *first = &g_array_index(lines, struct line, 0);
+    struct digest quick = quick_hash(users, password);
+    if (first->knows_wrong && same_digest(&first->wrong, &quick))
+        return VERDICT_REFUSED;
+    if (from && !guesses_allow(users->guesses, name, from))
+        return VERDICT_BUSY;
+    enum verdict verdict = verify_lines(users, lines, password, &quick);
+    if (verdict == VERDICT_REFUSED) {
+        first->knows_wrong = true;
+        first->wrong = quick;
+    }
+    /* Having passed the lines that are known, a busy one has been a guess at those. */
+    if (from && (verdict == VERDICT_REFUSED || verdict == VERDICT_BUSY))
+        guesses_count_wrong(users->guesses, name, from);
+    return verdict;
+}
+
+enum verdict users_verify(struct users *users, struct span user_and_password,
+                          const struct ip_address *from)
 {
     const char *text = user_and_password.data;
     size_t size = user_and_password.size;
@@ -317,8 +321,5 @@ enum verdict users_verify(struct users *users, struct span user_and_password)
         return VERDICT_REFUSED;
     size_t name_size = (size_t)(colon - text);
     g_autofree char *name = g_strndup(text, name_size);
-    GArray *lines = g_hash_table_lookup(users->lines_by_name, name);
-    if (!lines)
-        return VERDICT_REFUSED;
-    return verify_password(users, lines, (struct span){colon + 1, size - name_size - 1});
+    return verify_password(users, name, (struct span){colon + 1, size - name_size - 1}, from);
 }

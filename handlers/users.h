@@ -20,10 +20,21 @@ enum verdict {
     VERDICT_REFUSED,
     VERDICT_LISTED,
     VERDICT_ADMIN,
-    VERDICT_BUSY, /* Not judged: too many wrong passwords have been hashed just now. */
+    VERDICT_METRICS, /* May read the gateway's figures, and reaches no data. */
+    VERDICT_BUSY,    /* Not judged: too many wrong passwords have been tried just now. */
 };
 
-enum verdict users_verify(struct users *users, struct span user_and_password);
+static inline enum standing users_standing(enum verdict verdict)
+{
+    if (verdict == VERDICT_ADMIN)
+        return STANDING_ADMIN;
+    return verdict == VERDICT_REFUSED ? STANDING_UNLISTED : STANDING_LISTED;
+}
+
+/* `from` is NULL for a password that its connection has had accepted before. That is no guess, so
+ * other people's guesses do not hold it up. */
+enum verdict users_verify(struct users *users, struct span user_and_password,
+                          const struct ip_address *from);
 
 /* A line for the users file, for the caller to free; or NULL if the name cannot be used. */
-char *users_format_line(const char *name, const char *password, bool admin, GError **error);
+char *users_format_line(const char *name, const char *password, enum verdict role, GError **error);

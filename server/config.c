@@ -3,7 +3,6 @@
 #include "server/arguments.h"
 #include "server/settings.h"
 
-#include <gnutls/gnutls.h>
 #include <stddef.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,6 +25,8 @@ static const struct flag flags[] = {
     {"listen", "HOST:PORT", "127.0.0.1:7181", "Where to serve HTTP", setting_listen, INTO(listen)},
     {"zk-listen", "HOST:PORT", "off", "Where to serve ZooKeeper's client protocol",
      setting_listen_or_off, INTO(zk_listen)},
+    {"zk-tls-listen", "HOST:PORT", "off", "Where to serve that protocol over TLS",
+     setting_listen_or_off, INTO(zk_tls_listen)},
     {"peer-listen", "HOST:PORT", NULL, "Where to listen for other gateways (HTTP's port + 1)",
      setting_listen, INTO(peer_listen)},
     {"peer-advertise", "HOST:PORT", NULL, "The address by which other gateways reach this one",
@@ -53,9 +54,30 @@ static const struct flag flags[] = {
     {"admin-password", "TEXT", NULL, NULL, setting_text, INTO(admin_password)},
     {"allow-anonymous", NULL, NULL, "Listen beyond loopback without authentication", setting_switch,
      INTO(allow_anonymous)},
-    {"tls-cert", "FILE", NULL, "Serve HTTPS with this PEM certificate chain", setting_text,
+    {"zk-allow-anonymous", NULL, NULL, "Admit ZooKeeper clients without a user, under the ACLs",
+     setting_switch, INTO(zk_allow_anonymous)},
+    {"zk-words", "WORD,...", NULL, "Four-letter words to serve to anyone despite authentication",
+     setting_words, INTO(zk_words)},
+    {"zk-ensemble-names", "NAME,...", NULL,
+     "Turn away ZooKeeper clients that name another ensemble", setting_list,
+     INTO(zk_ensemble_names)},
+    {"tls-cert", "FILE", NULL, "Serve HTTPS with this PEM certificate chain", setting_pem_path,
      INTO(tls_cert)},
-    {"tls-key", "FILE", NULL, "The certificate's PEM key", setting_text, INTO(tls_key)},
+    {"tls-key", "FILE", NULL, "The certificate's PEM key", setting_pem_path, INTO(tls_key)},
+    {"tls-client-ca", "FILE", NULL, "Accept client certificates from these PEM authorities",
+     setting_pem_path, INTO(tls_client_ca)},
+    {"x509-super-user", "SUBJECT", NULL, "The client certificate that is an admin", setting_text,
+     INTO(x509_super_user)},
+    {"sasl-passwords", "FILE", NULL, "Accept SASL DIGEST-MD5 with these NAME:PASSWORD lines",
+     setting_path, INTO(sasl_passwords)},
+    {"sasl-keytab", "FILE", NULL, "Accept Kerberos with the keys in this file", setting_path,
+     INTO(sasl_keytab)},
+    {"sasl-remove-host", NULL, NULL, "Leave a principal's /HOST out of its sasl id", setting_switch,
+     INTO(sasl_remove_host)},
+    {"sasl-remove-realm", NULL, NULL, "Leave the default @REALM out of it", setting_switch,
+     INTO(sasl_remove_realm)},
+    {"sasl-super-user", "NAME", NULL, "The sasl id that is an admin", setting_text,
+     INTO(sasl_super_user)},
 
     {"max-connections", "N", "20000", "Most client connections on each port", setting_count,
      INTO(max_connections), .range = {1, 1000000}},
@@ -63,6 +85,14 @@ static const struct flag flags[] = {
      INTO(max_pending_writes), .range = {1, 100000000}},
     {"max-pending-bytes", "SIZE", "256MiB", "Most bytes that wait for a commit", setting_bytes,
      INTO(max_pending_bytes), .range = {1, INT64_MAX}},
+    {"max-client-memory", "SIZE", "256MiB", "Most memory to hold for the clients of both ports",
+     setting_bytes, INTO(max_client_memory), .range = {4 << 20, INT64_MAX}},
+    {"user-max-sessions", "N", NULL, "Most sessions of one user", setting_count,
+     INTO(user_max_sessions), .range = {1, 1000000000}},
+    {"user-max-connections", "N", NULL, "Most connections of one user", setting_count,
+     INTO(user_max_connections), .range = {1, 1000000000}},
+    {"user-max-writes", "N", NULL, "Most writes a second by one user", setting_count,
+     INTO(user_max_writes), .range = {1, 1000000000}},
     {"log-format", "text|json", "text", "The form of the log on stderr", setting_log_format,
      INTO(log_format)},
 
@@ -205,38 +235,28 @@ static bool check_exposure(const struct config *config, const char *flag,
     return true;
 }
 
-static bool replace_by_contents(const char *flag, char **value, GError **error)
+static bool check_needs(const struct config *config, GError **error)
 {
-    g_autofree char *name = g_steal_pointer(value);
-    if (setting_file_text(name, (struct range){0}, value, error))
-        return true;
-    g_prefix_error(error, "%s: ", flag);
-    return false;
-}
-
-/* libmicrohttpd would refuse a bad pair too, but not say why. */
-static bool load_tls(struct config *config, GError **error)
-{
-    if (!config->tls_cert && !config->tls_key)
-        return true;
-    if (!config->tls_cert || !config->tls_key)
-        return arguments_refuse(error, "--tls-cert and --tls-key need each other");
-    if (!replace_by_contents("--tls-cert", &config->tls_cert, error) ||
-        !replace_by_contents("--tls-key", &config->tls_key, error))
-        return false;
-    gnutls_datum_t cert = {(unsigned char *)config->tls_cert, strlen(config->tls_cert)};
-    gnutls_datum_t key = {(unsigned char *)config->tls_key, strlen(config->tls_key)};
-    gnutls_certificate_credentials_t pair;
-    int status = gnutls_certificate_allocate_credentials(&pair);
-    if (status >= 0) {
-        status = gnutls_certificate_set_x509_key_mem(pair, &cert, &key, GNUTLS_X509_FMT_PEM);
-        gnutls_certificate_free_credentials(pair);
+    const struct {
+        bool given, met;
+        const char *sentence;
+    } needs[] = {
+        {config->tls_cert || config->tls_key, config->tls_cert && config->tls_key,
+         "--tls-cert and --tls-key need each other"},
+        {config->zk_tls_listen.host, config->tls_cert,
+         "--zk-tls-listen needs --tls-cert and --tls-key"},
+        {config->tls_client_ca, config->tls_cert, "--tls-client-ca needs --tls-cert and --tls-key"},
+        {config->x509_super_user, config->tls_client_ca, "--x509-super-user needs --tls-client-ca"},
+        {config->sasl_super_user, config->sasl_passwords || config->sasl_keytab,
+         "--sasl-super-user needs --sasl-passwords or --sasl-keytab"},
+        {config->sasl_remove_host || config->sasl_remove_realm, config->sasl_keytab,
+         "--sasl-remove-host and --sasl-remove-realm need --sasl-keytab"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++) {
+        if (needs[i].given && !needs[i].met)
+            return arguments_refuse(error, "%s", needs[i].sentence);
     }
-    return status >= 0 ||
-           arguments_refuse(error,
-                            "--tls-cert and --tls-key are not a PEM certificate and its "
-                            "unencrypted key: %s",
-                            gnutls_strerror(status));
+    return true;
 }
 
 static bool check_together(struct config *config, enum config_use use, GError **error)
@@ -252,7 +272,8 @@ static bool check_together(struct config *config, enum config_use use, GError **
         return arguments_refuse(error, "no port follows that of --listen, so set --peer-listen");
     return check_exposure(config, "--listen", &config->listen, error) &&
            check_exposure(config, "--zk-listen", &config->zk_listen, error) &&
-           load_tls(config, error);
+           check_exposure(config, "--zk-tls-listen", &config->zk_tls_listen, error) &&
+           check_needs(config, error);
 }
 
 bool config_read(struct config *config, enum config_use use, char **arguments, GError **error)
@@ -278,6 +299,7 @@ void config_clear(struct config *config)
 {
     g_free(config->listen.host);
     g_free(config->zk_listen.host);
+    g_free(config->zk_tls_listen.host);
     g_free(config->peer_listen.host);
     g_free(config->peer_advertise.host);
     g_free(config->db);
@@ -289,5 +311,12 @@ void config_clear(struct config *config)
     g_free(config->admin_password);
     g_free(config->tls_cert);
     g_free(config->tls_key);
+    g_free(config->tls_client_ca);
+    g_free(config->sasl_passwords);
+    g_free(config->sasl_keytab);
+    g_free(config->sasl_super_user);
+    g_free(config->x509_super_user);
+    g_strfreev(config->zk_ensemble_names);
+    g_strfreev(config->zk_words);
     *config = (struct config){0};
 }

@@ -10,6 +10,7 @@
 struct config {
     struct address listen;
     struct address zk_listen;      /* No host if the port is off. */
+    struct address zk_tls_listen;  /* The same. */
     struct address peer_listen;    /* No host unless it was given. */
     struct address peer_advertise; /* The same. Port 0 stands for the one that is listened on. */
     char *db;                      /* NULL asks for the private PostgreSQL. */
@@ -18,8 +19,13 @@ struct config {
     int64_t max_batch, snap_count, retain_bytes, retain_days, lease_ms;
     int64_t max_connections, max_pending_writes, max_pending_bytes;
     char *users_file, *admin_password;
-    bool allow_anonymous;
-    char *tls_cert, *tls_key; /* The files' PEM text, or both NULL. */
+    int64_t max_client_memory, user_max_sessions, user_max_connections, user_max_writes;
+    bool allow_anonymous, zk_allow_anonymous;
+    char *tls_cert, *tls_key, *tls_client_ca; /* Files, as are the next two. */
+    char *sasl_passwords, *sasl_keytab;
+    bool sasl_remove_host, sasl_remove_realm;
+    char *sasl_super_user, *x509_super_user;
+    char **zk_ensemble_names, **zk_words;
     enum log_format log_format;
     char *zookeeper, *zookeeper_logs; /* The folders of an import or export. */
     bool snapshot_only, dry_run;      /* A dry run may have neither `db` nor `data_dir`. */

@@ -30,23 +30,24 @@ static bool open_peer(struct listeners *listeners, struct config *config, GError
     return listeners->peer >= 0;
 }
 
+static bool open_if_on(int *listener, struct address *address, GError **error)
+{
+    *listener = address->host ? address_listen(address, error) : -1;
+    return !address->host || *listener >= 0;
+}
+
 bool listeners_open(struct listeners *listeners, struct config *config, GError **error)
 {
-    *listeners =
-        (struct listeners){.http = address_listen(&config->listen, error), .zk = -1, .peer = -1};
-    if (listeners->http < 0)
-        return false;
-    if (config->zk_listen.host) {
-        listeners->zk = address_listen(&config->zk_listen, error);
-        if (listeners->zk < 0)
-            return false;
-    }
-    return open_peer(listeners, config, error);
+    *listeners = (struct listeners){.http = -1, .zk = -1, .zk_tls = -1, .peer = -1};
+    return open_if_on(&listeners->http, &config->listen, error) &&
+           open_if_on(&listeners->zk, &config->zk_listen, error) &&
+           open_if_on(&listeners->zk_tls, &config->zk_tls_listen, error) &&
+           open_peer(listeners, config, error);
 }
 
 void listeners_close(struct listeners *listeners)
 {
-    const int sockets[] = {listeners->http, listeners->zk, listeners->peer};
+    const int sockets[] = {listeners->http, listeners->zk, listeners->zk_tls, listeners->peer};
     for (size_t i = 0; i < G_N_ELEMENTS(sockets); i++) {
         if (sockets[i] >= 0)
             close(sockets[i]);

@@ -6,7 +6,7 @@
 
 /* Each is -1 if its port is off, or once something has taken it over. */
 struct listeners {
-    int http, zk, peer;
+    int http, zk, zk_tls, peer;
     struct address advertised_peer; /* Borrows its host from the config; none without the port. */
 };
 

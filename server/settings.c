@@ -1,5 +1,6 @@
 #include "server/settings.h"
 
+#include "handlers/zookeeper/words.h"
 #include "server/address.h"
 #include "server/arguments.h"
 #include "server/log.h"
@@ -99,12 +100,33 @@ bool setting_path(const char *text, G_GNUC_UNUSED struct range range, void *valu
     return true;
 }
 
-bool setting_file_text(const char *text, struct range range, void *value, GError **error)
+bool setting_pem_path(const char *text, struct range range, void *value, GError **error)
 {
     if (strstr(text, "-----BEGIN"))
         return arguments_refuse(error, "give the name of a file, not its contents");
-    g_autofree char *path = NULL;
-    return setting_path(text, range, &path, error) && g_file_get_contents(path, value, NULL, error);
+    return setting_path(text, range, value, error);
+}
+
+bool setting_list(const char *text, G_GNUC_UNUSED struct range range, void *value, GError **error)
+{
+    char **items = *(char ***)value = g_strsplit(text, ",", -1);
+    for (size_t i = 0; items[i]; i++) {
+        if (!*g_strchomp(g_strchug(items[i])))
+            return arguments_refuse(error, "'%s' has an empty item", text);
+    }
+    return true;
+}
+
+bool setting_words(const char *text, struct range range, void *value, GError **error)
+{
+    if (!setting_list(text, range, value, error))
+        return false;
+    for (char **word = *(char ***)value; *word; word++) {
+        if (strcmp(*word, "*") != 0 && !zk_words_include(*word))
+            return arguments_refuse(error, "'%s' is not one of ZooKeeper's four-letter words",
+                                    *word);
+    }
+    return true;
 }
 
 bool setting_schema(const char *text, struct range range, void *value, GError **error)

@@ -20,8 +20,10 @@ setting_parser setting_log_format; /* enum log_format */
 setting_parser setting_listen;     /* struct address, whose host resolves. */
 setting_parser setting_listen_or_off;
 setting_parser setting_advertise; /* struct address, which is no wildcard. */
+setting_parser setting_list;      /* char **, from items between commas. */
+setting_parser setting_words;     /* The same, of four-letter words or *. */
 setting_parser setting_text;      /* char *, as are the rest. */
 setting_parser setting_path;      /* Made absolute. */
-setting_parser setting_file_text; /* The contents of the named file. */
+setting_parser setting_pem_path;
 setting_parser setting_schema;
 setting_parser setting_conninfo;

@@ -59,10 +59,13 @@ static char *read_password(GError **error)
 int user_command(char **arguments, GError **error)
 {
     gboolean admin = false;
+    gboolean metrics = false;
     gboolean from_stdin = false;
     const GOptionEntry entries[] = {
         {"admin", .arg_data = &admin,
          .description = "The user passes every ACL and may use the operating routes"},
+        {"metrics", .arg_data = &metrics,
+         .description = "The user may read /metrics and /v1/stats, and reaches no data"},
         {"password-stdin", .arg_data = &from_stdin,
          .description = "Read the password from stdin, instead of drawing one"},
         {0},
@@ -77,9 +80,16 @@ int user_command(char **arguments, GError **error)
         arguments_refuse(error, "the user's NAME is missing");
         return EXIT_USAGE;
     }
+    if (admin && metrics) {
+        arguments_refuse(error, "--admin and --metrics exclude each other");
+        return EXIT_USAGE;
+    }
 
+    enum verdict role = admin ? VERDICT_ADMIN : VERDICT_LISTED;
+    if (metrics)
+        role = VERDICT_METRICS;
     g_autofree char *password = from_stdin ? read_password(error) : draw_password();
-    g_autofree char *line = password ? users_format_line(name, password, admin, error) : NULL;
+    g_autofree char *line = password ? users_format_line(name, password, role, error) : NULL;
     if (!line)
         return EXIT_USAGE;
     puts(line);

@@ -47,7 +47,7 @@ static bool admit_web_page(struct exchange *exchange)
                            "the Host \"%.*s\" is foreign: without authentication, a server on "
                            "loopback answers only to localhost and loopback addresses",
                            QUOTED(host));
-    if (origin.data && !is_own_origin(origin, host, options->tls_cert != NULL))
+    if (origin.data && !is_own_origin(origin, host, options->tls != NULL))
         return problem_set(&exchange->problem, STATUS_NO_AUTH,
                            "the Origin \"%.*s\" is foreign: web pages from elsewhere are refused",
                            QUOTED(origin));
@@ -61,7 +61,7 @@ static bool route_has(const struct exchange *exchange, enum route_flag flag)
 
 static bool admit_connection(struct exchange *exchange)
 {
-    if (!exchange->connection->surplus)
+    if (connection_has_seat(exchange->connection))
         return true;
     exchange->closes_connection = true;
     const struct connection_limits *limits = &exchange->listener->options.limits;
@@ -70,6 +70,31 @@ static bool admit_connection(struct exchange *exchange)
                        "too many connections; the limit is %u (--max-connections), and open files "
                        "allow %u on all ports",
                        limits->on_port, limits->in_all);
+}
+
+/* Someone who is not let in gets no seat, and so cannot keep anyone else from having one. */
+static bool admit_caller(struct exchange *exchange)
+{
+    struct connection *connection = exchange->connection;
+    const struct port_options *options = &exchange->listener->options;
+    bool open = route_has(exchange, ROUTE_OPEN);
+    if (open && (options->users || connection->account))
+        return true;
+    if (!open && !exchange_identify(exchange))
+        return false;
+    struct account *account = accounts_find(options->accounts, exchange->identity);
+    exchange->account = open ? NULL : account;
+    if (account == connection->account || exchange->closes_connection)
+        return true;
+    g_autofree char *refusal = account_refuse_connection(account, exchange->identity);
+    if (!refusal) {
+        connection_seat(connection, account);
+        return true;
+    }
+    exchange->closes_connection = true;
+    return route_has(exchange, ROUTE_VITAL) ||
+           strcmp(exchange->method, MHD_HTTP_METHOD_DELETE) == 0 ||
+           problem_set(&exchange->problem, STATUS_THROTTLED, "%s", refusal);
 }
 
 static bool read_session(struct exchange *exchange)
@@ -92,6 +117,10 @@ static bool admit_route(struct exchange *exchange, struct span path)
                            "at /ui",
                            QUOTED(path));
     }
+    if (caller_is_scraper(&exchange->connection->caller, exchange->identity) &&
+        !route_has(exchange, ROUTE_MONITORING))
+        return problem_set(problem, STATUS_NO_AUTH,
+                           "the role metrics may use only /metrics, /v1/stats and /v1/whoami");
     if (route_has(exchange, ROUTE_ADMIN) && exchange->listener->options.users &&
         !exchange->identity->admin)
         return problem_set(problem, STATUS_NO_AUTH, "only an admin may use this route");
@@ -149,8 +178,7 @@ bool admit_request(struct exchange *exchange)
     struct url url = url_split((struct span){target->str, target->len});
     struct span rest = {0};
     exchange->route = routes_find(exchange->method, url.path, &rest);
-    return admit_connection(exchange) && admit_web_page(exchange) &&
-           (route_has(exchange, ROUTE_OPEN) || exchange_identify(exchange)) &&
+    return admit_connection(exchange) && admit_web_page(exchange) && admit_caller(exchange) &&
            read_session(exchange) && admit_route(exchange, url.path) &&
            admit_representation(exchange) && read_options(exchange, url.query) &&
            read_path(exchange, rest) &&
@@ -171,14 +199,26 @@ bool admit_body(struct exchange *exchange, size_t size)
         return problem_set(&exchange->problem, STATUS_TOO_LARGE,
                            "the %s is over the limit of %zu bytes (%zu MiB)",
                            json ? "JSON body" : "value", limit, limit / MIB);
-    return admit_buffer(exchange, size);
+    return admit_bytes(exchange, size);
+}
+
+bool admit_bytes(struct exchange *exchange, size_t size)
+{
+    if (holding_make_room(&exchange->connection->holding, size))
+        return true;
+    admission_refuse_memory(exchange);
+    return false;
 }
 
 bool admit_buffer(struct exchange *exchange, size_t size)
 {
-    return size <= BUFFER_BYTES_ASSURED ||
-           exchange->listener->buffered_bytes < BUFFERED_BYTES_MAX ||
-           problem_set(&exchange->problem, STATUS_THROTTLED,
-                       "large bodies and replies under way have reached the limit of %d MiB",
-                       BUFFERED_BYTES_MAX / MIB);
+    return admit_bytes(exchange, MIN(size, exchange->listener->options.budget->limit / 8));
+}
+
+void admission_refuse_memory(struct exchange *exchange)
+{
+    problem_set(
+        &exchange->problem, STATUS_THROTTLED,
+        "the memory held for clients has reached the limit of %zu MiB (--max-client-memory)",
+        exchange->listener->options.budget->limit / MIB);
 }

@@ -1,78 +1,155 @@
 #include "handlers/http/connection.h"
 
-#include <arpa/inet.h>
+#include "handlers/acceptor.h"
 
 enum {
-    SURPLUS_TIMEOUT_S = 2,
     KEPT_BUFFER_BYTES_MAX = 4 * KIB,
+    /* The rest of the surplus is for those that are cut, and not yet closed. */
+    UNSEATED_KEPT = HTTP_SURPLUS_CONNECTIONS_MAX - 2 * ACCEPTS_A_TURN_MAX,
 };
 
-/* Returns "HOST:PORT" for the caller to free. */
-static char *read_peer(struct MHD_Connection *handle, struct ip_address *ip)
+static const int64_t allowed_ms[EXPECTATION_COUNT] = {
+    [EXPECT_SEAT] = 10000, [EXPECT_HEADERS] = 10000, [EXPECT_MORE] = 120000};
+
+static void leave_queue(struct connection *connection)
 {
-    const void *address =
-        MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    char host[INET6_ADDRSTRLEN];
-    if (((const struct sockaddr *)address)->sa_family == AF_INET6) {
-        const struct sockaddr_in6 *v6 = address;
-        memcpy(ip->bytes, &v6->sin6_addr, sizeof ip->bytes);
-        inet_ntop(AF_INET6, &v6->sin6_addr, host, sizeof host);
-        return g_strdup_printf("[%s]:%u", host, ntohs(v6->sin6_port));
-    }
-    const struct sockaddr_in *v4 = address;
-    *ip = (struct ip_address){{[10] = 0xff, [11] = 0xff}};
-    memcpy(&ip->bytes[12], &v4->sin_addr, sizeof v4->sin_addr);
-    inet_ntop(AF_INET, &v4->sin_addr, host, sizeof host);
-    return g_strdup_printf("%s:%u", host, ntohs(v4->sin_port));
+    if (connection->expected)
+        g_queue_unlink(g_steal_pointer(&connection->expected), &connection->in_expected);
+}
+
+void connection_expect(struct connection *connection, enum expectation expectation)
+{
+    struct listener *listener = connection->listener;
+    if (connection->cut || (!connection->account && expectation != EXPECT_SEAT))
+        return;
+    leave_queue(connection);
+    connection->deadline_ms = listener->parking.now_ms + allowed_ms[expectation];
+    connection->expected = &listener->expected[expectation];
+    g_queue_push_tail_link(connection->expected, &connection->in_expected);
+}
+
+void connection_expect_nothing(struct connection *connection)
+{
+    if (connection->account)
+        leave_queue(connection);
 }
 
 void connection_init(struct connection *connection, struct listener *listener,
-                     struct MHD_Connection *handle)
+                     struct MHD_Connection *handle, void (*give_up)(struct holding *holding))
 {
     struct ip_address address;
-    g_autofree char *peer = read_peer(handle, &address);
+    g_autofree char *peer = peer_describe(
+        MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr, &address);
     connection->waiter.connection = handle;
     connection->listener = listener;
     connection->client = pipeline_connect(listener->pipeline, "http", peer);
+    connection->in_expected.data = connection;
     connection->target = g_string_new(NULL);
     connection->body = g_string_new(NULL);
     connection->reply = g_string_new(NULL);
-    caller_init(&connection->caller, address);
-    const struct connection_limits *limits = &listener->options.limits;
-    connection->surplus = listener->connections >= limits->on_port ||
-                          pipeline_client_count(listener->pipeline) > limits->in_all;
-    if (connection->surplus)
-        MHD_set_connection_option(handle, MHD_CONNECTION_OPTION_TIMEOUT, SURPLUS_TIMEOUT_S);
-    else
-        listener->connections++;
+    connection->holding = (struct holding){
+        .budget = listener->options.budget, .client = connection->client, .give_up = give_up};
+    gnutls_session_t session = NULL;
+    if (listener->options.tls) {
+        session = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+        connection->credentials = tls_begin(listener->options.tls, session);
+    }
+    caller_init(&connection->caller, address, session);
+    /* The port's own clock stands still until its first turn. */
+    listener->parking.now_ms = clock_steady_ms();
+    connection_expect(connection, EXPECT_SEAT);
 }
 
-static void empty_buffer(GString **buffer)
+bool connection_has_seat(const struct connection *connection)
+{
+    const struct listener *listener = connection->listener;
+    size_t unseated = listener->expected[EXPECT_SEAT].length;
+    return connection->account ||
+           (listener->seated < listener->options.limits.on_port &&
+            pipeline_client_count(listener->pipeline) - unseated < listener->options.limits.in_all);
+}
+
+void connection_seat(struct connection *connection, struct account *account)
+{
+    connection->listener->seated += !connection->account;
+    account_move_connection(&connection->account, account);
+    connection->client->user = account_name(account);
+    connection->owned_session_id = 0;
+}
+
+void connection_cut(struct connection *connection)
+{
+    int fd =
+        MHD_get_connection_info(connection->waiter.connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+            ->connect_fd;
+    /* Or the kernel would go on holding what the client has not read. */
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    shutdown(fd, SHUT_RDWR);
+    connection->cut = true;
+    leave_queue(connection);
+    connection_weigh(connection);
+}
+
+bool connections_make_way(struct listener *listener)
+{
+    const struct connection_limits *limits = &listener->options.limits;
+    const GQueue *unseated = &listener->expected[EXPECT_SEAT];
+    size_t in_all = pipeline_client_count(listener->pipeline);
+    if (unseated->length >= UNSEATED_KEPT &&
+        (listener->seated + unseated->length >= limits->on_port + UNSEATED_KEPT ||
+         in_all >= (size_t)limits->in_all + UNSEATED_KEPT))
+        connection_cut(unseated->head->data);
+    return in_all < (size_t)limits->in_all + HTTP_SURPLUS_CONNECTIONS_MAX;
+}
+
+void connections_cut_overdue(struct listener *listener)
+{
+    for (size_t i = 0; i < EXPECTATION_COUNT; i++) {
+        struct connection *first;
+        while ((first = g_queue_peek_head(&listener->expected[i])) &&
+               first->deadline_ms < listener->parking.now_ms)
+            connection_cut(first);
+    }
+}
+
+void connection_weigh(struct connection *connection)
+{
+    size_t bytes = connection->cut ? 0 : connection->body->len + connection->reply->len;
+    connection->listener->buffered_bytes -= connection->holding.own;
+    connection->listener->buffered_bytes += bytes;
+    holding_set(&connection->holding, bytes, true);
+}
+
+static void empty_buffer(struct connection *connection, GString **buffer)
 {
     if ((*buffer)->allocated_len > KEPT_BUFFER_BYTES_MAX) {
         g_string_free(*buffer, TRUE);
         *buffer = g_string_new(NULL);
     }
     g_string_truncate(*buffer, 0);
+    connection_weigh(connection);
 }
 
 void connection_drop_body(struct connection *connection)
 {
-    connection->listener->buffered_bytes -= connection->body->len;
-    empty_buffer(&connection->body);
+    if (connection->body->len)
+        empty_buffer(connection, &connection->body);
 }
 
 void connection_drop_reply(struct connection *connection)
 {
-    empty_buffer(&connection->reply);
+    empty_buffer(connection, &connection->reply);
 }
 
 void connection_clear(struct connection *connection)
 {
     struct listener *listener = connection->listener;
+    leave_queue(connection);
     parking_leave(&listener->parking, &connection->waiter);
     pipeline_disconnect(listener->pipeline, connection->client);
-    listener->connections -= !connection->surplus;
+    listener->seated -= connection->account != NULL;
+    account_move_connection(&connection->account, NULL);
+    g_clear_pointer(&connection->credentials, tls_release);
     caller_clear(&connection->caller);
     g_string_free(connection->target, TRUE);
     g_string_free(connection->body, TRUE);

@@ -1,4 +1,4 @@
-/* What is kept of a client's connection from one request to the next. */
+/* What is kept of a client's connection from one request to the next, and its deadlines. */
 #pragma once
 
 #include "handlers/http/caller.h"
@@ -8,18 +8,48 @@ struct connection {
     struct waiter waiter;
     struct listener *listener;
     struct client *client;
-    bool surplus; /* It came when the limit on connections was reached. */
-    bool hung_up; /* The client has closed its end, though it may still read. */
+    struct tls_credentials *credentials; /* NULL without TLS. */
     struct caller caller;
+    struct account *account;  /* Where it counts as a connection. NULL before it is seated. */
+    int64_t owned_session_id; /* The last that was noted in that account. */
+    bool hung_up;             /* The client has closed its end, though it may still read. */
+    bool cut;
+
+    GQueue *expected; /* The listener's queue that it is in, or NULL. */
+    GList in_expected;
+    int64_t deadline_ms;
+
     /* The buffers outlast an exchange, so that most allocate nothing. */
     GString *target, *body, *reply;
+    struct holding holding; /* For `body` and `reply`. */
 };
 
 /* The connection must be all zero. */
 void connection_init(struct connection *connection, struct listener *listener,
-                     struct MHD_Connection *handle);
+                     struct MHD_Connection *handle, void (*give_up)(struct holding *holding));
 void connection_clear(struct connection *connection);
+
+/* Whether it has a place within the limits on connections, or could have one. */
+bool connection_has_seat(const struct connection *connection);
+
+/* Counts it toward those limits from now on, and as a connection of `account`. */
+void connection_seat(struct connection *connection, struct account *account);
+
+/* Sets the deadline, or takes it away. One without a seat keeps that of EXPECT_SEAT, which only
+ * asking for it renews. */
+void connection_expect(struct connection *connection, enum expectation expectation);
+void connection_expect_nothing(struct connection *connection);
+
+/* Makes the daemon close it at its next run. Safe anywhere. */
+void connection_cut(struct connection *connection);
+
+/* Tells the budget what the buffers hold. */
+void connection_weigh(struct connection *connection);
 
 /* Each empties its buffer. */
 void connection_drop_body(struct connection *connection);
 void connection_drop_reply(struct connection *connection);
+
+/* Whether another can be accepted, if need be in place of the oldest that has no seat. */
+bool connections_make_way(struct listener *listener);
+void connections_cut_overdue(struct listener *listener);

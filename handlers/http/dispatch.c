@@ -20,11 +20,29 @@ static void end_exchange(struct exchange *exchange)
     if (exchange->phase == PHASE_NONE)
         return;
     exchange->listener->unfinished -= exchange->phase == PHASE_ANSWERING;
-    reply_discard(exchange);
+    if (g_steal_pointer(&exchange->in_deferred.data))
+        g_queue_unlink(&exchange->listener->deferred, &exchange->in_deferred);
+    g_clear_pointer(&exchange->response, MHD_destroy_response);
     g_clear_pointer(&exchange->stream, stream_free);
     exchange_clear(exchange);
     connection_drop_body(exchange->connection);
     connection_drop_reply(exchange->connection);
+    connection_expect(exchange->connection,
+                      exchange->connection->account ? EXPECT_MORE : EXPECT_SEAT);
+}
+
+/* A request that is not yet submitted can still be told why. */
+static void give_up_buffers(struct holding *holding)
+{
+    struct socket_context *context =
+        CONTAINER_OF(holding, struct socket_context, connection.holding);
+    holding->budget->drops++;
+    if (context->exchange.response || !context->connection.body->len) {
+        connection_cut(&context->connection);
+    } else {
+        connection_drop_body(&context->connection);
+        admission_refuse_memory(&context->exchange);
+    }
 }
 
 void dispatch_on_change(void *listener, struct MHD_Connection *handle, void **socket_context,
@@ -33,7 +51,7 @@ void dispatch_on_change(void *listener, struct MHD_Connection *handle, void **so
     struct socket_context *context = *socket_context;
     if (change == MHD_CONNECTION_NOTIFY_STARTED) {
         *socket_context = context = g_new0(struct socket_context, 1);
-        connection_init(&context->connection, listener, handle);
+        connection_init(&context->connection, listener, handle, give_up_buffers);
         context->exchange.connection = &context->connection;
     } else {
         end_exchange(&context->exchange);
@@ -48,6 +66,7 @@ void *dispatch_on_target(void *unused G_GNUC_UNUSED, const char *target,
     struct socket_context *context =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     g_string_assign(context->connection.target, target ? target : "");
+    connection_expect(&context->connection, EXPECT_HEADERS);
     headers_skip_cookies(handle);
     return &context->exchange;
 }
@@ -115,13 +134,37 @@ static bool receive(struct exchange *exchange, const char *bytes, size_t size)
     struct connection *connection = exchange->connection;
     listener_owe_runs(connection->listener, 1);
     exchange->received_bytes += size;
-    if (exchange->problem.status == STATUS_OK && admit_body(exchange, exchange->received_bytes)) {
+    size_t expected = MAX(exchange->received_bytes, (size_t)exchange->headers.content_length);
+    if (exchange->problem.status == STATUS_OK && admit_body(exchange, expected)) {
         wire_put_raw(connection->body, bytes, size);
-        connection->listener->buffered_bytes += size;
+        connection_weigh(connection);
         return true;
     }
     connection_drop_body(connection);
     return exchange->received_bytes <= DRAINED_BYTES_MAX;
+}
+
+static bool is_long_to_parse(const struct exchange *exchange)
+{
+    return exchange->problem.status == STATUS_OK && exchange->route->flags & ROUTE_JSON_BODY &&
+           exchange->received_bytes > QUICK_REQUEST_BYTES_MAX;
+}
+
+static bool has_time(const struct listener *listener)
+{
+    return clock_now().steady_us < listener->turn_ends_us;
+}
+
+void dispatch_deferred(struct listener *listener)
+{
+    while (listener->deferred.length) {
+        struct exchange *exchange =
+            g_steal_pointer(&g_queue_pop_head_link(&listener->deferred)->data);
+        advance(exchange);
+        parking_wake(&listener->parking, &exchange->connection->waiter);
+        if (!has_time(listener))
+            break;
+    }
 }
 
 static enum MHD_Result answer(struct exchange *exchange)
@@ -131,9 +174,15 @@ static enum MHD_Result answer(struct exchange *exchange)
     if (exchange->phase != PHASE_ANSWERING) {
         exchange->phase = PHASE_ANSWERING;
         listener->unfinished++;
+        connection_expect_nothing(connection);
+        if (is_long_to_parse(exchange) && !has_time(listener)) {
+            exchange->in_deferred.data = exchange;
+            g_queue_push_tail_link(&listener->deferred, &exchange->in_deferred);
+        }
     }
-    advance(exchange);
-    if (exchange->request) {
+    if (!exchange->in_deferred.data)
+        advance(exchange);
+    if (!exchange->response) {
         if (exchange->waits_long)
             parking_suspend(&listener->parking, &connection->waiter);
         else
@@ -159,6 +208,7 @@ enum MHD_Result dispatch_on_request(void *unused G_GNUC_UNUSED, struct MHD_Conne
         if (!headers_read(&exchange->headers, handle, &exchange->problem))
             return answer(exchange);
         admit_request(exchange);
+        connection_expect(exchange->connection, EXPECT_MORE);
         if (!refuses_unread(exchange))
             return MHD_YES;
         /* There will be no second call in which to wait for the session's check. */

@@ -17,5 +17,9 @@ enum MHD_Result dispatch_on_request(void *unused, struct MHD_Connection *handle,
 void dispatch_on_completed(void *unused, struct MHD_Connection *handle, void **request_context,
                            enum MHD_RequestTerminationCode reason);
 
+/* Serves the large requests that earlier turns had no time for: one, and more while time is left.
+ */
+void dispatch_deferred(struct listener *listener);
+
 /* The client of a suspended connection has closed its end. */
 void dispatch_on_hangup(struct waiter *waiter);

@@ -7,7 +7,7 @@ void exchange_init(struct exchange *exchange, struct connection *connection, con
         .connection = connection,
         .listener = connection->listener,
         .method = method,
-        .identity = connection->caller.anonymous,
+        .identity = connection->caller.unnamed,
         .zxid = ZXID_NOW,
     };
 }
@@ -23,6 +23,20 @@ void exchange_clear(struct exchange *exchange)
     options_clear(&exchange->options);
     g_free(exchange->path);
     exchange->phase = PHASE_NONE;
+}
+
+GArray *exchange_visible_loads(const struct exchange *exchange)
+{
+    const struct port_options *options = &exchange->listener->options;
+    GArray *loads = accounts_report(options->accounts);
+    if (!options->users || exchange->identity->admin ||
+        caller_is_scraper(&exchange->connection->caller, exchange->identity))
+        return loads;
+    for (guint i = loads->len; i-- > 0;) {
+        if (g_array_index(loads, struct load, i).user != account_name(exchange->account))
+            g_array_remove_index(loads, i);
+    }
+    return loads;
 }
 
 struct span exchange_body(struct exchange *exchange)
@@ -42,9 +56,9 @@ bool exchange_identify(struct exchange *exchange)
 {
     struct caller *caller = &exchange->connection->caller;
     struct identity *identity =
-        caller_identify(caller, exchange->listener->options.users,
+        caller_identify(caller, &exchange->listener->options,
                         exchange->headers.values[HEADER_AUTHORIZATION], &exchange->problem);
-    exchange->identity = identity ? identity : caller->anonymous;
+    exchange->identity = identity ? identity : caller->unnamed;
     return identity != NULL;
 }
 
@@ -53,9 +67,10 @@ static bool identify_again(struct exchange *exchange, const struct identity *bef
 {
     if (!exchange_identify(exchange))
         return false;
-    return !before->admin || exchange->identity->admin ||
-           problem_set(&exchange->problem, STATUS_UNAVAILABLE,
-                       "the caller's role has changed meanwhile, so ask again");
+    bool demoted = (before->admin && !exchange->identity->admin) ||
+                   caller_is_scraper(&exchange->connection->caller, exchange->identity);
+    return !demoted || problem_set(&exchange->problem, STATUS_UNAVAILABLE,
+                                   "the caller's role has changed meanwhile, so ask again");
 }
 
 /* A watch can wait for minutes, and must tell nothing to a user who was removed meanwhile. */
@@ -64,11 +79,24 @@ static bool may_hear(struct exchange *exchange, const struct request *request)
     return !request_is(request, OP_WATCH) || identify_again(exchange, request->identity);
 }
 
+static void own_session(struct exchange *exchange, const struct request *request)
+{
+    struct connection *connection = exchange->connection;
+    bool known = request->status == STATUS_OK || request_is(request, OP_SESSION_OPEN);
+    if (exchange->account && known && request->session.id &&
+        request->session.id != connection->owned_session_id) {
+        account_own_session(exchange->account, request->session.id, false);
+        connection->owned_session_id =
+            exchange->account == connection->account ? request->session.id : 0;
+    }
+}
+
 static void request_done(struct request *request)
 {
     struct exchange *exchange = request->context;
     if (exchange) {
         exchange->request = NULL;
+        own_session(exchange, request);
         exchange->zxid = request->zxid;
         exchange->replayed = request->replayed;
         exchange->closes_connection |= request->closes_connection;
@@ -81,8 +109,32 @@ static void request_done(struct request *request)
     request_free(request);
 }
 
+static bool charge_user(struct exchange *exchange, const struct request *request)
+{
+    struct account *account = exchange->account;
+    if (request_is(request, OP_SESSION_OPEN)) {
+        g_autofree char *refusal =
+            account_refuse_session(account, exchange->identity, request->session.id);
+        if (refusal)
+            return problem_set(&exchange->problem, STATUS_THROTTLED, "%s", refusal);
+        account_own_session(account, request->session.id, true);
+    }
+    if (account_pace(account, exchange->identity, request, false))
+        return problem_set(&exchange->problem, STATUS_THROTTLED,
+                           "the user %s writes faster than --user-max-writes allows",
+                           account_name(account));
+    account_count(account, request);
+    return true;
+}
+
 void exchange_submit(struct exchange *exchange, struct request *request, render_fn *render)
 {
+    if (exchange->account && !charge_user(exchange, request)) {
+        request_free(request);
+        return;
+    }
+    if (render)
+        connection_drop_body(exchange->connection);
     struct client *client = exchange->connection->client;
     request->client = client_ref(client);
     request->identity = identity_ref(exchange->identity);

@@ -28,6 +28,7 @@ struct exchange {
     struct options options;
     struct identity *identity;    /* Borrowed from the connection's caller. */
     struct session_proof session; /* From X-Session. */
+    struct account *account;      /* The caller's. NULL on a route that is open to all. */
     bool session_checked;
     size_t received_bytes;
     struct problem problem;
@@ -35,6 +36,7 @@ struct exchange {
     struct request *request; /* In the pipeline. */
     render_fn *render;
     bool waits_long;
+    GList in_deferred;          /* It has data while it waits for its turn. */
     char new_token[TOKEN_SIZE]; /* Of the session being opened. */
     struct stream *stream;
 
@@ -42,7 +44,6 @@ struct exchange {
     bool replayed, closes_connection;
     unsigned http_status;
     struct MHD_Response *response;
-    size_t reply_bytes; /* Its share of the listener's `buffered_bytes`. */
 };
 
 void exchange_init(struct exchange *exchange, struct connection *connection, const char *method);
@@ -54,12 +55,15 @@ void exchange_clear(struct exchange *exchange);
 /* Sets the identity from the request's credentials, or else the problem. */
 bool exchange_identify(struct exchange *exchange);
 
-/* A NUL follows it. */
+/* A new array of struct load. An ordinary user sees only its own. */
+GArray *exchange_visible_loads(const struct exchange *exchange);
+
+/* A NUL follows it. It is gone once the exchange replies, or submits a request with a `render`. */
 struct span exchange_body(struct exchange *exchange);
 
 /* A request for one op, which takes over the exchange's path. */
 struct request *exchange_new_request(struct exchange *exchange, enum op_type type);
 
 /* Submits the request in the name of the caller and its session, and frees it once it is done.
- * A failure becomes the exchange's problem. `render` may be NULL. */
+ * A failure, or a limit on the user, becomes the exchange's problem. `render` may be NULL. */
 void exchange_submit(struct exchange *exchange, struct request *request, render_fn *render);

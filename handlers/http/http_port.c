@@ -1,20 +1,20 @@
 /* Runs libmicrohttpd from the server's loop. */
 #include "handlers/http/http_port.h"
 
+#include "handlers/http/connection.h"
 #include "handlers/http/dispatch.h"
 
 #include <unistd.h>
 
 enum {
+    /* For a client that reads nothing. The deadlines for sending are the connection's own. */
     IDLE_TIMEOUT_S = 120,
-    /* At its limit the daemon stops accepting, and nothing announces that it could start again. */
+    /* The daemon sees its timeouts only when it runs. */
     RUN_EVERY_MS = 50,
     /* It is zeroed for each request. It holds 16 KiB of URL and headers, some 64 bytes more for
      * each header, and the reply's headers. */
     CONNECTION_POOL_BYTES = 22 * KIB,
 };
-
-static const char TLS_PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
 static struct listener *listener_of(struct port *port)
 {
@@ -34,6 +34,8 @@ static int daemon_wait_ms(const struct listener *listener)
 static int http_wait_ms(struct port *port)
 {
     struct listener *listener = listener_of(port);
+    if (listener->deferred.length)
+        return 0;
     int for_daemon = daemon_wait_ms(listener);
     int for_parking = parking_wait_ms(&listener->parking);
     if (for_daemon < 0 || for_parking < 0)
@@ -50,8 +52,12 @@ static void run_daemon(struct listener *listener)
 static void http_run(struct port *port, bool readable)
 {
     struct listener *listener = listener_of(port);
-    int64_t now_ms = clock_steady_ms();
+    struct instant now = clock_now();
+    int64_t now_ms = instant_ms(now);
+    listener->turn_ends_us = now.steady_us + PORT_TURN_US;
     parking_tick(&listener->parking, now_ms, dispatch_on_hangup);
+    connections_cut_overdue(listener);
+    dispatch_deferred(listener);
     if (!readable && http_wait_ms(port) < 0 && now_ms - listener->last_run_ms < RUN_EVERY_MS)
         return;
     listener->last_run_ms = now_ms;
@@ -65,11 +71,7 @@ static void http_run(struct port *port, bool readable)
 
 static void http_quiesce(struct port *port)
 {
-    struct listener *listener = listener_of(port);
-    listener->quiesced = true;
-    MHD_socket socket = MHD_quiesce_daemon(listener->daemon);
-    if (socket != MHD_INVALID_SOCKET)
-        close(socket);
+    listener_of(port)->quiesced = true;
 }
 
 static bool http_drained(struct port *port)
@@ -80,6 +82,8 @@ static bool http_drained(struct port *port)
 static void http_stop(struct port *port)
 {
     struct listener *listener = listener_of(port);
+    listener->turn_ends_us = INT64_MAX;
+    dispatch_deferred(listener);
     /* Stopping aborts the process if a connection is suspended. */
     parking_release(&listener->parking);
     MHD_stop_daemon(listener->daemon);
@@ -94,34 +98,37 @@ static size_t leave_escaped(void *context G_GNUC_UNUSED,
     return strlen(text);
 }
 
-/* The daemon's own limit does not see the other port's connections. */
-static enum MHD_Result has_file_to_spare(void *context, const struct sockaddr *peer G_GNUC_UNUSED,
-                                         socklen_t size G_GNUC_UNUSED)
+static void http_adopt(struct port *port, int fd, const struct sockaddr *peer, socklen_t size,
+                       bool tls G_GNUC_UNUSED)
 {
-    const struct listener *listener = context;
-    size_t most = (size_t)listener->options.limits.in_all + HTTP_SURPLUS_CONNECTIONS_MAX;
-    return pipeline_client_count(listener->pipeline) < most ? MHD_YES : MHD_NO;
+    struct listener *listener = listener_of(port);
+    if (connections_make_way(listener))
+        MHD_add_connection(listener->daemon, fd, peer, size);
+    else
+        close(fd);
 }
 
-static struct MHD_Daemon *start_daemon(struct listener *listener, int socket)
+/* The daemon insists on a source of certificates, but each connection is given its own. */
+static int no_certificate(void)
 {
-    const struct port_options *options = &listener->options;
+    return -1;
+}
+
+static struct MHD_Daemon *start_daemon(struct listener *listener)
+{
     struct MHD_OptionItem tls[] = {
-        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)options->tls_cert},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key},
-        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_PRIORITIES},
+        {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, (void *)no_certificate},
         {MHD_OPTION_END, 0, NULL},
     };
-    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME;
-    if (options->tls_cert)
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET;
+    if (listener->options.tls)
         flags |= MHD_USE_TLS;
     else
         tls[0].option = MHD_OPTION_END;
     /* clang-format off */
     return MHD_start_daemon(
-        flags, 0, has_file_to_spare, listener, dispatch_on_request, NULL,
-        MHD_OPTION_LISTEN_SOCKET, socket,
-        MHD_OPTION_CONNECTION_LIMIT, options->limits.on_port + HTTP_SURPLUS_CONNECTIONS_MAX,
+        flags, 0, NULL, NULL, dispatch_on_request, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_POOL_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, dispatch_on_change, listener,
@@ -133,8 +140,7 @@ static struct MHD_Daemon *start_daemon(struct listener *listener, int socket)
     /* clang-format on */
 }
 
-struct port *http_port_start(const struct port_options *options, int socket, bool loopback,
-                             GError **error)
+struct port *http_port_start(const struct port_options *options, bool loopback, GError **error)
 {
     g_autofree struct listener *listener = g_new0(struct listener, 1);
     listener->pipeline = options->pipeline;
@@ -142,7 +148,7 @@ struct port *http_port_start(const struct port_options *options, int socket, boo
     listener->options = *options;
     if (!parking_init(&listener->parking, error))
         return NULL;
-    listener->daemon = start_daemon(listener, socket);
+    listener->daemon = start_daemon(listener);
     if (!listener->daemon) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "libmicrohttpd did not start");
         parking_clear(&listener->parking);
@@ -155,6 +161,7 @@ struct port *http_port_start(const struct port_options *options, int socket, boo
         .quiesce = http_quiesce,
         .drained = http_drained,
         .stop = http_stop,
+        .adopt = http_adopt,
     };
     struct listener *started = g_steal_pointer(&listener);
     return &started->port;

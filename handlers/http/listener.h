@@ -4,13 +4,14 @@
 #include "handlers/http/parking.h"
 #include "handlers/port.h"
 
-enum {
-    /* Bodies being received and replies being sent, of all connections together. */
-    BUFFERED_BYTES_MAX = 256 * MIB,
-    /* One that is no larger is never refused for want of room, so pings always get through. */
-    BUFFER_BYTES_ASSURED = 16 * KIB,
+enum { HTTP_STATUS_END = 600 };
 
-    HTTP_STATUS_END = 600,
+/* What a connection must have sent, and by when. Bytes that trickle in do not put it off. */
+enum expectation {
+    EXPECT_SEAT, /* A first request that is let in. Until then it makes way for newer ones. */
+    EXPECT_HEADERS,
+    EXPECT_MORE, /* The body, or the first line of the next request. */
+    EXPECTATION_COUNT
 };
 
 struct listener {
@@ -24,9 +25,12 @@ struct listener {
     bool quiesced;
     unsigned runs_owed; /* To the daemon, without a wait, to finish what it has begun. */
 
-    unsigned connections;
-    size_t unfinished; /* Requests received whose replies are not yet sent. */
-    size_t buffered_bytes;
+    unsigned seated;                    /* Connections that count toward --max-connections. */
+    GQueue expected[EXPECTATION_COUNT]; /* struct connection, the next deadline first. */
+    GQueue deferred; /* struct exchange: large ones that wait for a turn with time left. */
+    int64_t turn_ends_us;
+    size_t unfinished;                /* Requests received whose replies are not yet sent. */
+    size_t buffered_bytes;            /* The part of the budget that is bodies and replies. */
     int64_t replies[HTTP_STATUS_END]; /* How many there have been with each status. */
 };
 

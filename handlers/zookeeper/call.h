@@ -26,4 +26,7 @@ void zk_call_tag(struct request *request, int32_t opcode, size_t frame_bytes);
 int32_t zk_call_opcode(const struct request *request);
 size_t zk_call_weight(const struct request *request);
 
+/* About what a waiting read takes. A write takes none, since --max-pending-bytes bounds those. */
+size_t zk_call_held_bytes(const struct request *request);
+
 void zk_call_free(struct request *request);

@@ -1,15 +1,9 @@
 #include "handlers/zookeeper/connection.h"
 
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-enum {
-    /* Notices cannot be held back as replies can, so a client this far behind is dropped. */
-    BACKLOG_BYTES_MAX = 128 * MIB,
-    PAUSE_MS = 50,
-    TIMERS_A_TIMEOUT = 4,
-};
+enum { TIMERS_A_TIMEOUT = 4 };
 
 void zk_queue_join(GQueue *queue, struct zk_membership *membership)
 {
@@ -47,11 +41,44 @@ void zk_connection_fail(struct zk_connection *connection, const char *format, ..
     zk_connection_enter(connection, PHASE_FINISHING);
 }
 
-void zk_connection_pause(struct zk_connection *connection)
+void zk_connection_log_refusal(struct zk_connection *connection, const char *reason)
 {
-    struct zk_server *server = connection->server;
+    if (!connection->refusal_logged)
+        g_warning("refused a request of the ZooKeeper client %s: %s", connection->client->peer,
+                  reason);
+    connection->refusal_logged = true;
+}
+
+void zk_connection_pause(struct zk_connection *connection, int64_t duration_ms)
+{
     connection->paused = true;
-    deadline_set(server->timers, &connection->timer, server->now_ms + PAUSE_MS);
+    connection->resume_ms = connection->server->now_ms + duration_ms;
+    zk_connection_set_timer(connection);
+}
+
+static void give_up_memory(struct holding *memory)
+{
+    struct zk_connection *connection = CONTAINER_OF(memory, struct zk_connection, memory);
+    memory->budget->drops++;
+    zk_connection_fail(connection, "it holds %zu KiB, and --max-client-memory is reached",
+                       (memory->own + memory->shared) / KIB);
+    zk_connection_enter(connection, PHASE_DROPPED);
+    outbox_clear(&connection->outbox);
+    outbox_init(&connection->outbox, memory);
+    /* The rest goes when it closes, in its next turn. */
+    holding_set(memory, 0, false);
+}
+
+void zk_connection_weigh(struct zk_connection *connection)
+{
+    if (connection->phase == PHASE_DROPPED)
+        return;
+    size_t input = MAX(connection->input->len, connection->reserved_bytes);
+    holding_set(&connection->memory,
+                input + connection->pending_bytes + connection->outbox.bytes->len +
+                    connection->outbox.feed_bytes + connection->client->watch_bytes,
+                outbox_size(&connection->outbox) > 0 || (input > 0 && !connection->holding));
+    budget_enforce(connection->memory.budget);
 }
 
 static void on_notice(struct client *client, enum notice_type type, const char *path, int64_t zxid)
@@ -59,13 +86,21 @@ static void on_notice(struct client *client, enum notice_type type, const char *
     struct zk_connection *connection = client->context;
     if (connection->phase == PHASE_DROPPED)
         return;
-    if (connection->outbox.bytes->len - connection->outbox.sent > BACKLOG_BYTES_MAX) {
-        zk_connection_fail(connection, "it has left over %d MiB of watch events unread",
-                           BACKLOG_BYTES_MAX / MIB);
-        zk_connection_enter(connection, PHASE_DROPPED);
+    zk_put_notice(connection->outbox.bytes,
+                  &(struct notice){.type = type, .path = path, .zxid = zxid});
+    zk_connection_weigh(connection);
+    zk_connection_wake(connection);
+}
+
+static void on_notices(struct client *client, struct notice_feed *feed)
+{
+    struct zk_connection *connection = client->context;
+    if (connection->phase == PHASE_DROPPED) {
+        notice_feed_free(feed);
         return;
     }
-    zk_put_notice(&connection->outbox, type, path, zxid);
+    outbox_put_feed(&connection->outbox, feed, zk_put_notice);
+    zk_connection_weigh(connection);
     zk_connection_wake(connection);
 }
 
@@ -75,7 +110,7 @@ static void on_evict(struct client *client)
 }
 
 struct zk_connection *zk_connection_open(struct zk_server *server, int fd, const char *peer,
-                                         struct ip_address address)
+                                         struct ip_address address, bool tls)
 {
     struct zk_connection *connection = g_new(struct zk_connection, 1);
     struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = connection}};
@@ -90,21 +125,31 @@ struct zk_connection *zk_connection_open(struct zk_server *server, int fd, const
         .link.data = connection,
         .ready.link.data = connection,
         .stalled.link.data = connection,
-        .fd = fd,
+        .deferred.link.data = connection,
+        .newcomer.link.data = connection,
+        .opened_ms = server->now_ms,
         .writable = true,
         .input = g_string_new(NULL),
         .heard_ms = server->now_ms,
         .taken_ms = server->now_ms,
-        .admitted = !server->options.users,
+        .admitted = server->own.admits_anonymous,
         .users_generation = server->users_generation,
     };
-    outbox_init(&connection->outbox);
+    transport_open(&connection->transport, fd, tls ? server->options.tls : NULL);
+    connection->memory = (struct holding){
+        .budget = server->options.budget, .client = connection->client, .give_up = give_up_memory};
+    outbox_init(&connection->outbox, &connection->memory);
     connection->client->context = connection;
     connection->client->notify = on_notice;
+    connection->client->notify_many = on_notices;
     connection->client->evict = on_evict;
     connection->client->identity = identity_new(address);
     g_queue_push_tail_link(&server->connections, &connection->link);
-    deadline_set(server->timers, &connection->timer, server->now_ms + ZK_HANDSHAKE_MS_MAX);
+    account_move_connection(&connection->account,
+                            accounts_find(server->options.accounts, connection->client->identity));
+    connection->client->user = account_name(connection->account);
+    zk_queue_join(&server->newcomers, &connection->newcomer);
+    deadline_set(server->timers, &connection->timer, server->now_ms + ZK_ADMISSION_MS_MAX);
     return connection;
 }
 
@@ -112,19 +157,23 @@ void zk_connection_close(struct zk_connection *connection)
 {
     struct zk_server *server = connection->server;
     /* A forked child may hold the socket for a moment, and with it a place in the epoll set. */
-    epoll_ctl(server->port.fd, EPOLL_CTL_DEL, connection->fd, NULL);
-    /* Closing over unread input would reset the connection, and lose the last replies. */
-    recv(connection->fd, server->scratch, sizeof server->scratch, 0);
-    close(connection->fd);
+    epoll_ctl(server->port.fd, EPOLL_CTL_DEL, connection->transport.fd, NULL);
+    transport_close(&connection->transport);
+    outbox_clear(&connection->outbox);
+    holding_set(&connection->memory, 0, false);
+    account_move_connection(&connection->account, NULL);
 
     connection->client->context = NULL;
     pipeline_disconnect(server->pipeline, connection->client);
     g_queue_unlink(&server->connections, &connection->link);
     zk_queue_leave(&server->ready, &connection->ready);
     zk_queue_leave(&server->stalled, &connection->stalled);
+    zk_queue_leave(&server->deferred, &connection->deferred);
+    zk_queue_leave(&server->newcomers, &connection->newcomer);
     deadline_clear(&connection->timer);
     g_clear_pointer(&connection->logins, g_array_unref);
-    outbox_clear(&connection->outbox);
+    g_clear_pointer(&connection->repeat, zk_call_free);
+    g_clear_pointer(&connection->sasl_talk, sasl_talk_free);
     g_string_free(connection->input, true);
     g_free(connection);
 }
@@ -144,5 +193,10 @@ void zk_connection_set_timer(struct zk_connection *connection)
     struct zk_server *server = connection->server;
     int64_t period_ms =
         MAX(connection->grant.timeout_ms, SESSION_TIMEOUT_MS_MIN) / TIMERS_A_TIMEOUT;
-    deadline_set(server->timers, &connection->timer, server->now_ms + period_ms);
+    int64_t due_ms = server->now_ms + period_ms;
+    if (connection->paused)
+        due_ms = MIN(due_ms, connection->resume_ms);
+    if (connection->newcomer.queued && connection->phase < PHASE_FINISHING)
+        due_ms = MIN(due_ms, connection->opened_ms + ZK_ADMISSION_MS_MAX);
+    deadline_set(server->timers, &connection->timer, due_ms);
 }

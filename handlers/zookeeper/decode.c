@@ -254,6 +254,8 @@ static struct request *get_request(struct decoder *decoder, struct zk_message *m
         message->credential = wire_get_bytes(&decoder->in);
         return NULL;
     case ZK_SASL:
+        message->credential = wire_get_bytes(&decoder->in);
+        return NULL;
     case ZK_WHO_AM_I:
         return NULL;
     default:

@@ -15,7 +15,7 @@ struct zk_message {
     /* The caller's, to free with zk_call_free(). NULL for auth, sasl, whoAmI and any opcode that
      * is not served, whose answers depend on the connection. */
     struct request *request;
-    struct span scheme, credential; /* Of an auth. */
+    struct span scheme, credential; /* Of an auth. A SASL token is a credential. */
     const char *refusal;            /* Static words for the log, where an error code says little. */
 };
 

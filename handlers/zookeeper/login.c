@@ -33,54 +33,181 @@ static void remember(struct zk_connection *connection, struct span credential, e
     g_array_append_val(connection->logins, login);
 }
 
-static bool is_scheme(struct span scheme, const char *name)
+static bool is_text(struct span span, const char *text)
 {
-    return scheme.size == strlen(name) && memcmp(scheme.data, name, scheme.size) == 0;
+    return span.size == strlen(text) && memcmp(span.data, text, span.size) == 0;
 }
 
-static struct request *refuse(struct zk_connection *connection, const char *cause)
+struct request *zk_login_refuse(struct zk_connection *connection, const char *cause)
 {
     connection->server->auth_failures++;
     zk_connection_fail(connection, "authentication failed: %s", cause);
     return zk_call_answered(ZK_AUTH_FAILED, NULL);
 }
 
+/* A session that was opened before its user was known must not outlive the refusal. */
+static void close_new_session(struct zk_connection *connection)
+{
+    struct request *request = request_new(OP_SESSION_CLOSE);
+    request->session = connection->session;
+    request->done = request_free;
+    pipeline_submit(connection->server->pipeline, request);
+}
+
+/* Past a user's limit the connection just closes: on AuthFailed a client would give up for good. */
+static bool join_account(struct zk_connection *connection, const struct identity *identity)
+{
+    struct account *account = accounts_find(connection->server->options.accounts, identity);
+    if (account == connection->account)
+        return true;
+    bool has_session = connection->session.id && !connection->session_deferred;
+    g_autofree char *refusal = account_refuse_connection(account, identity);
+    if (!refusal && connection->session_is_new)
+        refusal = account_refuse_session(account, identity, connection->session.id);
+    if (refusal) {
+        zk_connection_fail(connection, "%s", refusal);
+        zk_connection_enter(connection, PHASE_DROPPED);
+        if (has_session && connection->session_is_new)
+            close_new_session(connection);
+        return false;
+    }
+    account_move_connection(&connection->account, account);
+    connection->client->user = account_name(account);
+    if (has_session)
+        account_own_session(account, connection->session.id, false);
+    return true;
+}
+
+/* Takes over the identity. */
+static bool become(struct zk_connection *connection, struct identity *identity)
+{
+    identity_unref(connection->client->identity);
+    connection->client->identity = identity;
+    if (!join_account(connection, identity))
+        return false;
+    connection->admitted |= identity_proved_name(identity) != NULL;
+    return true;
+}
+
 static struct request *add_digest(struct zk_connection *connection, struct span credential)
 {
-    static const enum standing standings[] = {
-        [VERDICT_REFUSED] = STANDING_UNLISTED,
-        [VERDICT_LISTED] = STANDING_LISTED,
-        [VERDICT_ADMIN] = STANDING_ADMIN,
-    };
     struct users *users = connection->server->options.users;
-    enum verdict verdict = users ? users_verify(users, credential) : VERDICT_REFUSED;
+    const struct identity *known = connection->client->identity;
+    enum verdict verdict =
+        users ? users_verify(users, credential, &known->address) : VERDICT_REFUSED;
     if (verdict == VERDICT_BUSY) {
-        zk_connection_pause(connection);
+        zk_connection_pause(connection, ZK_RETRY_MS);
         return NULL;
     }
-    if (verdict == VERDICT_REFUSED && !connection->admitted)
-        return refuse(connection, "no listed user has that name and password");
-
-    struct client *client = connection->client;
-    struct identity *identity = identity_with(client->identity, credential, standings[verdict]);
+    if (verdict == VERDICT_METRICS)
+        verdict = VERDICT_REFUSED;
+    struct identity *identity = identity_with(known, credential, users_standing(verdict));
     if (!identity)
-        return refuse(connection, "the name is not printable or too long, or there are too many");
-    identity_unref(client->identity);
-    client->identity = identity;
-    connection->admitted = true;
+        return zk_login_refuse(connection,
+                               "the name is not printable or too long, or there are too many");
     if (verdict != VERDICT_REFUSED)
         remember(connection, credential, verdict);
-    return zk_call_answered(ZK_OK, NULL);
+    return become(connection, identity) ? zk_call_answered(ZK_OK, NULL) : NULL;
+}
+
+/* As in ZooKeeper, the wrong ensemble gives no answer, so the client tries its next server. */
+static struct request *check_ensemble(struct zk_connection *connection, struct span name)
+{
+    const char *const *names = connection->server->own.ensemble_names;
+    bool is_ours = !names || !name.size;
+    for (; !is_ours && *names; names++)
+        is_ours = is_text(name, *names);
+    if (is_ours)
+        return zk_call_answered(ZK_OK, NULL);
+    zk_connection_fail(connection, "it wants an ensemble that is not in --zk-ensemble-names");
+    zk_connection_enter(connection, PHASE_DROPPED);
+    return NULL;
+}
+
+static bool has_certificate(const struct zk_connection *connection)
+{
+    const struct identity *identity = connection->client->identity;
+    return identity->credential_count && strcmp(identity->credentials[0].scheme, "x509") == 0;
 }
 
 struct request *zk_login(struct zk_connection *connection, struct span scheme,
                          struct span credential)
 {
-    if (is_scheme(scheme, "digest"))
+    if (is_text(scheme, "digest"))
         return add_digest(connection, credential.data ? credential : (struct span){"", 0});
-    if (is_scheme(scheme, "ip")) /* Every connection has that identity already. */
+    if (is_text(scheme, "ensemble"))
+        return check_ensemble(connection, credential);
+    /* The connection has these identities already. */
+    if (is_text(scheme, "ip") || (is_text(scheme, "x509") && has_certificate(connection)))
         return zk_call_answered(ZK_OK, NULL);
-    return refuse(connection, "the only scheme is digest");
+    return zk_login_refuse(connection,
+                           "the schemes are digest, ensemble, ip, and x509 with a certificate");
+}
+
+static struct identity *with_principal(const struct zk_connection *connection, const char *scheme,
+                                       const char *name, const char *super_user)
+{
+    return identity_with_principal(connection->client->identity, scheme, name,
+                                   g_strcmp0(name, super_user) == 0);
+}
+
+void zk_login_certificate(struct zk_connection *connection)
+{
+    g_autofree char *name = tls_client_name(connection->transport.session);
+    struct identity *identity =
+        name ? with_principal(connection, "x509", name, connection->server->options.x509_super_user)
+             : NULL;
+    if (identity)
+        become(connection, identity);
+}
+
+static struct request *answer_with_token(enum zk_error error, struct span token)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    wire_put_bytes(body, token.data, token.size);
+    return zk_call_answered(error, body);
+}
+
+static struct request *refuse_sasl(struct zk_connection *connection, const char *cause)
+{
+    zk_call_free(zk_login_refuse(connection, cause));
+    return answer_with_token(ZK_AUTH_FAILED, (struct span){0});
+}
+
+static struct request *conclude_sasl(struct zk_connection *connection,
+                                     const struct sasl_answer *answer)
+{
+    if (answer->outcome == SASL_REFUSED)
+        return refuse_sasl(connection, answer->text);
+    struct identity *identity =
+        with_principal(connection, "sasl", answer->text, connection->server->own.sasl_super_user);
+    if (!identity)
+        return refuse_sasl(connection,
+                           "the name is not printable or too long, or there are too many");
+    return become(connection, identity) ? answer_with_token(ZK_OK, answer->token) : NULL;
+}
+
+struct request *zk_login_sasl(struct zk_connection *connection, struct span token)
+{
+    struct sasl *sasl = connection->server->own.sasl;
+    /* What a ZooKeeper without SASL says. A Java client reports AuthFailed on it. */
+    if (!sasl) {
+        zk_connection_log_refusal(connection,
+                                  "SASL is off: see --sasl-passwords and --sasl-keytab");
+        return answer_with_token(ZK_OK, (struct span){0});
+    }
+    struct sasl_answer answer = sasl_take_token(sasl, &connection->sasl_talk, token,
+                                                &connection->client->identity->address);
+    if (answer.outcome == SASL_MUST_WAIT) {
+        zk_connection_pause(connection, ZK_RETRY_MS);
+        return NULL;
+    }
+    if (answer.outcome == SASL_GOES_ON)
+        return answer_with_token(ZK_OK, answer.token);
+    struct request *request = conclude_sasl(connection, &answer);
+    g_free(answer.text);
+    g_clear_pointer(&connection->sasl_talk, sasl_talk_free);
+    return request;
 }
 
 static void put_address(GString *out, const struct ip_address *address)
@@ -102,7 +229,7 @@ struct request *zk_login_describe(const struct zk_connection *connection)
     wire_put_text(body, "ip");
     put_address(body, &identity->address);
     for (size_t i = 0; i < identity->credential_count; i++) {
-        wire_put_text(body, "digest");
+        wire_put_text(body, identity->credentials[i].scheme);
         wire_put_text(body, identity->credentials[i].user);
     }
     return zk_call_answered(ZK_OK, body);
@@ -114,9 +241,9 @@ void zk_login_verify_again(struct zk_connection *connection)
     for (size_t i = 0; connection->logins && i < connection->logins->len; i++) {
         const struct login *login = &g_array_index(connection->logins, struct login, i);
         enum verdict verdict =
-            users_verify(server->options.users, (struct span){login->secret, login->size});
+            users_verify(server->options.users, (struct span){login->secret, login->size}, NULL);
         if (verdict == VERDICT_BUSY) {
-            zk_connection_pause(connection);
+            zk_connection_pause(connection, ZK_RETRY_MS);
             return;
         }
         if (verdict != login->verdict) {

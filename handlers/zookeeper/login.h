@@ -1,12 +1,20 @@
-/* Who a connection is. With authentication on, its first credential must be a listed user's;
- * after that, and with it off, any credential is just one more identity, as in ZooKeeper. */
+/* Who a connection is. Any digest credential is one more identity, as in ZooKeeper, so their order
+ * does not matter. Unless anyone may come in, a connection is admitted once it has proved a name:
+ * by a listed user's credential, by SASL or by its certificate. */
 #pragma once
 
 #include "handlers/zookeeper/connection.h"
 
-/* The answer to an auth; or NULL, with the connection paused, if it cannot be judged yet. */
+/* Each gives the answer; or NULL if there is none, with the connection paused or dropped. */
 struct request *zk_login(struct zk_connection *connection, struct span scheme,
                          struct span credential);
+struct request *zk_login_sasl(struct zk_connection *connection, struct span token);
+
+/* After the TLS handshake. */
+void zk_login_certificate(struct zk_connection *connection);
+
+/* Finishes the connection, and returns the answer that says AuthFailed. */
+struct request *zk_login_refuse(struct zk_connection *connection, const char *cause);
 
 /* The answer to whoAmI. */
 struct request *zk_login_describe(const struct zk_connection *connection);

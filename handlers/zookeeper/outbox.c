@@ -3,31 +3,56 @@
 #include "pipeline/model/limits.h"
 
 #include <errno.h>
-#include <sys/socket.h>
 
-enum { COPIED_BYTES_MAX = 2 * KIB, IDLE_BUFFER_BYTES_MAX = 32 * KIB, PIECES_MAX = 256 };
-
-struct loan {
-    size_t position; /* Counts the erased bytes too. */
-    struct value *value;
+enum {
+    COPIED_BYTES_MAX = 2 * KIB,
+    IDLE_BUFFER_BYTES_MAX = 32 * KIB,
+    PIECES_MAX = 256,
+    TURN_BYTES_MAX = 256 * KIB,
+    DRAWN_BYTES_MAX = 16 * KIB,
 };
 
-static void loan_free(void *data)
+struct loan {
+    size_t position;     /* Counts the erased bytes too. */
+    struct value *value; /* Or else the three below. */
+    struct notice_feed *feed;
+    notice_writer *write;
+    size_t feed_bytes;
+};
+
+static void end_first_loan(struct outbox *outbox)
 {
-    struct loan *loan = data;
+    struct loan *loan = g_queue_pop_head(&outbox->loans);
+    if (loan->value && outbox->holding)
+        holding_unshare(outbox->holding, loan->value, loan->value->size);
+    outbox->feed_bytes -= loan->feed_bytes;
+    g_clear_pointer(&loan->feed, notice_feed_free);
     value_unref(loan->value);
     g_free(loan);
+    outbox->loan_sent = 0;
 }
 
-void outbox_init(struct outbox *outbox)
+void outbox_init(struct outbox *outbox, struct holding *holding)
 {
-    *outbox = (struct outbox){.bytes = g_string_new(NULL)};
+    *outbox = (struct outbox){.bytes = g_string_new(NULL), .holding = holding};
 }
 
 void outbox_clear(struct outbox *outbox)
 {
     g_string_free(outbox->bytes, true);
-    g_queue_clear_full(&outbox->loans, loan_free);
+    while (outbox->loans.length)
+        end_first_loan(outbox);
+}
+
+/* Takes over the reference. */
+static struct loan *lend(struct outbox *outbox, size_t position, struct value *value)
+{
+    struct loan *loan = g_new(struct loan, 1);
+    *loan = (struct loan){.position = position, .value = value};
+    outbox->loan_bytes_left += value->size;
+    if (outbox->holding)
+        holding_share(outbox->holding, value, value->size);
+    return loan;
 }
 
 void outbox_put_value(struct outbox *outbox, struct value *value)
@@ -37,10 +62,35 @@ void outbox_put_value(struct outbox *outbox, struct value *value)
         return;
     }
     wire_put_i32(outbox->bytes, (int32_t)value->size);
+    g_queue_push_tail(&outbox->loans,
+                      lend(outbox, outbox->erased + outbox->bytes->len, value_ref(value)));
+}
+
+void outbox_put_feed(struct outbox *outbox, struct notice_feed *feed, notice_writer *write)
+{
     struct loan *loan = g_new(struct loan, 1);
-    *loan = (struct loan){outbox->erased + outbox->bytes->len, value_ref(value)};
+    *loan = (struct loan){outbox->erased + outbox->bytes->len, NULL, feed, write,
+                          sizeof *loan + notice_feed_bytes(feed)};
     g_queue_push_tail(&outbox->loans, loan);
-    outbox->loan_bytes_left += value->size;
+    outbox->feed_bytes += loan->feed_bytes;
+}
+
+/* If a feed is the next loan, puts some of its notices in front of it. */
+static void draw_notices(struct outbox *outbox)
+{
+    const struct loan *loan = g_queue_peek_head(&outbox->loans);
+    if (!loan || !loan->feed)
+        return;
+    size_t position = loan->position;
+    g_autoptr(GString) drawn = g_string_new(NULL);
+    const struct notice *notice;
+    while (drawn->len < DRAWN_BYTES_MAX && (notice = notice_feed_next(loan->feed)))
+        loan->write(drawn, notice);
+    if (drawn->len < DRAWN_BYTES_MAX)
+        end_first_loan(outbox);
+    if (drawn->len)
+        g_queue_push_head(&outbox->loans,
+                          lend(outbox, position, value_new(drawn->str, drawn->len)));
 }
 
 /* Where the run of own bytes ends that comes before `link`'s loan, or before no loan. */
@@ -58,9 +108,9 @@ static size_t gather(const struct outbox *outbox, struct iovec pieces[PIECES_MAX
     for (const GList *link = outbox->loans.head; count + 2 <= PIECES_MAX; link = link->next) {
         size_t end = run_end(outbox, link);
         pieces[count++] = (struct iovec){outbox->bytes->str + start, end - start};
-        if (!link)
+        struct value *value = link ? ((const struct loan *)link->data)->value : NULL;
+        if (!value)
             break;
-        struct value *value = ((const struct loan *)link->data)->value;
         pieces[count++] = (struct iovec){value->bytes + loan_sent, value->size - loan_sent};
         start = end;
         loan_sent = 0;
@@ -81,10 +131,8 @@ static void advance(struct outbox *outbox, size_t size)
         outbox->loan_sent += lent;
         outbox->loan_bytes_left -= lent;
         size -= lent;
-        if (outbox->loan_sent == loan->value->size) {
-            loan_free(g_queue_pop_head(&outbox->loans));
-            outbox->loan_sent = 0;
-        }
+        if (outbox->loan_sent == loan->value->size)
+            end_first_loan(outbox);
     }
 }
 
@@ -99,15 +147,23 @@ static void erase_sent(struct outbox *outbox)
     buffer_shrink(&outbox->bytes);
 }
 
-ssize_t outbox_send(struct outbox *outbox, int fd)
+static bool can_send(const struct outbox *outbox)
+{
+    const GList *first = outbox->loans.head;
+    return outbox->sent < run_end(outbox, first) || (first && ((struct loan *)first->data)->value);
+}
+
+ssize_t outbox_send(struct outbox *outbox, struct transport *transport, bool *writable)
 {
     ssize_t total = 0;
-    while (outbox_size(outbox) > 0) {
+    draw_notices(outbox);
+    while (total < TURN_BYTES_MAX && can_send(outbox)) {
         struct iovec pieces[PIECES_MAX];
-        struct msghdr message = {.msg_iov = pieces, .msg_iovlen = gather(outbox, pieces)};
-        ssize_t sent = sendmsg(fd, &message, MSG_NOSIGNAL);
-        if (sent < 0 && errno == EAGAIN)
+        ssize_t sent = transport_send(transport, pieces, gather(outbox, pieces));
+        if (sent < 0 && errno == EAGAIN) {
+            *writable = false;
             break;
+        }
         if (sent < 0)
             return -1;
         advance(outbox, (size_t)sent);

@@ -6,6 +6,7 @@
 enum {
     ZK_FRAME_BYTES_MAX = 0xfffff, /* ZooKeeper's jute.maxbuffer. */
     ZK_XID_NOTICE = -1,
+    ZK_XID_AUTH = -4,
     ZK_STATE_CONNECTED = 3,
 };
 

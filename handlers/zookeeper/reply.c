@@ -158,20 +158,23 @@ size_t zk_put_reply(struct outbox *outbox, const struct request *request)
     int32_t opcode = zk_call_opcode(request);
     enum zk_error error = header_error(request);
     struct frame frame = begin_frame(outbox);
-    put_header(outbox->bytes, (int32_t)request->cxid, opcode == ZK_AUTH ? 0 : request->zxid, error);
-    if (error == ZK_OK)
+    bool logs_in = opcode == ZK_AUTH || opcode == ZK_SASL;
+    put_header(outbox->bytes, (int32_t)request->cxid, logs_in ? 0 : request->zxid, error);
+    /* A Java client reads a token from a SASL reply without looking at its error. */
+    if (error == ZK_OK || (opcode == ZK_SASL && zk_call_answer(request)))
         put_body(outbox, request, opcode);
     return end_frame(outbox, frame);
 }
 
-void zk_put_notice(struct outbox *outbox, enum notice_type type, const char *path, int64_t zxid)
+void zk_put_notice(GString *out, const struct notice *notice)
 {
-    struct frame frame = begin_frame(outbox);
-    put_header(outbox->bytes, ZK_XID_NOTICE, zxid, ZK_OK);
-    wire_put_i32(outbox->bytes, type);
-    wire_put_i32(outbox->bytes, ZK_STATE_CONNECTED);
-    wire_put_text(outbox->bytes, path);
-    end_frame(outbox, frame);
+    size_t start = out->len;
+    wire_put_i32(out, 0);
+    put_header(out, ZK_XID_NOTICE, notice->zxid, ZK_OK);
+    wire_put_i32(out, notice->type);
+    wire_put_i32(out, ZK_STATE_CONNECTED);
+    wire_put_text(out, notice->path);
+    wire_patch_i32(out, start, (int32_t)(out->len - start - sizeof(int32_t)));
 }
 
 void zk_put_grant(struct outbox *outbox, const struct zk_grant *grant)

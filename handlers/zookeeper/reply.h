@@ -18,7 +18,7 @@ void zk_put_grant(struct outbox *outbox, const struct zk_grant *grant);
 /* The request must be tagged and done. Returns the size of the frame's contents. */
 size_t zk_put_reply(struct outbox *outbox, const struct request *request);
 
-void zk_put_notice(struct outbox *outbox, enum notice_type type, const char *path, int64_t zxid);
+void zk_put_notice(GString *out, const struct notice *notice);
 
 /* What ends the results of a multi. */
 void zk_put_multi_end(GString *out);

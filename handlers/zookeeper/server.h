@@ -1,32 +1,36 @@
 /* The port's own state, shared by the files of this folder.
  *
- *     zk_port     accepts, polls, and gives connections their turns
+ *     zk_port     polls, and gives connections their turns
  *     turn        cuts input into frames, sends output, and slows a client down
  *     session     the handshake; submits each frame, and replies when it is done
- *     login       auth and whoAmI
+ *     login       auth, SASL, certificates and whoAmI
  *     words       the four-letter words
  *     connection  what is known of one client, and its phase
- *     decode, reply, protocol, call, outbox: bytes and requests, with no state of the port
+ *     decode, reply, protocol, call, outbox, transport, sasl: no state of the port
  */
 #pragma once
 
 #include "handlers/port.h"
+#include "handlers/zookeeper/options.h"
 
 struct zk_server {
     struct port port;
     struct pipeline *pipeline;
     struct port_options options;
-    int listener;           /* -1 once the port has quiesced. */
-    bool accepting;         /* The listener may have connections waiting. */
-    bool serving;           /* What the pipeline said at the start of this turn. */
-    int64_t now_ms;         /* Likewise the steady clock. */
+    struct zk_options own;
+    bool quiesced;
+    bool serving;   /* What the pipeline said at the start of this turn. */
+    int64_t now_ms; /* Likewise the steady clock. */
+    int64_t turn_ends_us;
     int64_t quiet_until_ms; /* Refused connections are not logged again before this. */
     unsigned users_generation;
 
     /* All of struct zk_connection. */
     GQueue connections;
-    GQueue ready;   /* Those that need a turn. */
-    GQueue stalled; /* Those whose next write waits for room in the pipeline, oldest first. */
+    GQueue ready;     /* Those that need a turn. */
+    GQueue stalled;   /* Those whose next write waits for room in the pipeline, oldest first. */
+    GQueue deferred;  /* Those whose next step is long, and waits for a turn with time left. */
+    GQueue newcomers; /* Those not yet let in, oldest first. They make way for newer ones. */
     GSequence *timers;
 
     int64_t auth_failures;

@@ -11,6 +11,7 @@ static struct zk_connection *connection_to_answer(const struct request *request)
     if (!connection)
         return NULL;
     connection->pending_weight -= zk_call_weight(request);
+    connection->pending_bytes -= zk_call_held_bytes(request);
     zk_connection_wake(connection);
     /* Losing the connection is how a client learns that it cannot know the outcome. */
     if (zk_error_of(request->status) == ZK_CONNECTION_LOSS)
@@ -24,17 +25,11 @@ static void submit(struct zk_connection *connection, struct request *request,
     request->client = client_ref(connection->client);
     request->identity = identity_ref(connection->client->identity);
     request->done = done;
+    request->int32_versions = request->unthrottled = true;
     connection->pending_weight += zk_call_weight(request);
+    connection->pending_bytes += zk_call_held_bytes(request);
+    account_count(connection->account, request);
     pipeline_submit(connection->server->pipeline, request);
-}
-
-/* Only the first of a connection, since a client can ask for these as fast as it likes. */
-static void log_refusal(struct zk_connection *connection, const char *reason)
-{
-    if (!connection->refusal_logged)
-        g_warning("refused a request of the ZooKeeper client %s: %s", connection->client->peer,
-                  reason);
-    connection->refusal_logged = true;
 }
 
 static void reply(struct zk_connection *connection, const struct request *request)
@@ -47,15 +42,43 @@ static void reply(struct zk_connection *connection, const struct request *reques
         server->min_reply_bytes = size;
 
     if (request->status == STATUS_TOO_LARGE)
-        log_refusal(connection, request->detail);
+        zk_connection_log_refusal(connection, request->detail);
     if (request->closes_connection || request->status == STATUS_SESSION_EXPIRED)
         zk_connection_enter(connection, PHASE_FINISHING);
+    zk_connection_weigh(connection);
+}
+
+/* A listing's size is known only once it is made. One that finds no room is made again later,
+ * which slows its client where keeping it would cost somebody a connection. */
+static bool must_repeat(struct zk_connection *connection, const struct request *request)
+{
+    const GPtrArray *names = request->results[0].names;
+    bool is_last = connection->pending_weight == 0 && connection->phase == PHASE_OPEN;
+    if (!names || request->shape != SHAPE_SINGLE || !is_last)
+        return false;
+    struct holding *memory = &connection->memory;
+    size_t size = names->len * sizeof(int32_t);
+    for (guint i = 0; i < names->len; i++)
+        size += strlen(names->pdata[i]);
+    if (size <= HOLDING_BYTES_ASSURED || memory->own + size > memory->budget->limit / 2 ||
+        holding_make_room(memory, memory->own + size))
+        return false;
+    struct request *again = connection->repeat = request_new(request->ops[0].type);
+    again->ops[0].path = g_strdup(request->ops[0].path);
+    again->ops[0].watch = request->ops[0].watch;
+    again->consistency = request->consistency;
+    again->session = request->session;
+    again->cxid = request->cxid;
+    again->tag = request->tag;
+    connection->wanted_bytes = size;
+    zk_connection_pause(connection, ZK_RETRY_MS);
+    return true;
 }
 
 static void on_done(struct request *request)
 {
     struct zk_connection *connection = connection_to_answer(request);
-    if (connection)
+    if (connection && !must_repeat(connection, request))
         reply(connection, request);
     zk_call_free(request);
 }
@@ -72,6 +95,7 @@ static void on_handshake_done(struct request *request)
 {
     struct zk_connection *connection = connection_to_answer(request);
     if (connection && request->status == STATUS_OK) {
+        account_own_session(connection->account, connection->session.id, false);
         grant(connection, request->results[0].count);
     } else if (connection) {
         struct zk_grant expired = {.knows_read_only = connection->grant.knows_read_only};
@@ -86,6 +110,7 @@ static void on_deferred_open_done(struct request *request)
 {
     struct zk_connection *connection = connection_to_answer(request);
     if (connection) {
+        account_own_session(connection->account, connection->session.id, false);
         reply(connection, request);
         zk_connection_enter(connection,
                             request->status == STATUS_OK ? PHASE_OPEN : PHASE_FINISHING);
@@ -113,6 +138,8 @@ static struct request *session_request(struct zk_connection *connection, enum op
 static void submit_and_wait(struct zk_connection *connection, struct request *request,
                             int32_t opcode, void (*done)(struct request *request))
 {
+    if (request_is(request, OP_SESSION_OPEN))
+        account_own_session(connection->account, connection->session.id, true);
     zk_connection_enter(connection, PHASE_WAITING);
     zk_call_tag(request, opcode, 0);
     submit(connection, request, done);
@@ -141,6 +168,15 @@ static void begin_session(struct zk_connection *connection, const struct zk_hand
 {
     choose_session(connection, handshake);
     bool resumes = handshake->session_id != 0;
+    connection->session_is_new = !resumes;
+    g_autofree char *refusal =
+        resumes ? NULL
+                : account_refuse_session(connection->account, connection->client->identity,
+                                         connection->session.id);
+    if (refusal) {
+        zk_connection_fail(connection, "%s", refusal);
+        return;
+    }
     if (!resumes && !connection->admitted) {
         /* Clients authenticate only after the handshake, and a stranger must write nothing. */
         connection->session_deferred = true;
@@ -186,25 +222,29 @@ static struct request *restrict_unadmitted(struct zk_connection *connection,
     g_clear_pointer(&message->request, zk_call_free);
     if (message->opcode == ZK_CLOSE_SESSION)
         return zk_call_answered(ZK_OK, NULL);
+    /* Only now is it certain that no listed user's credential follows the others. */
+    if (connection->client->identity->credential_count) {
+        message->xid = ZK_XID_AUTH;
+        message->opcode = ZK_AUTH;
+        return zk_login_refuse(connection, "no listed user has that name and password");
+    }
     /* Clients ignore an error here, and would believe their watches set. */
     if (message->opcode == ZK_SET_WATCHES || message->opcode == ZK_SET_WATCHES2)
         zk_connection_fail(connection, "it set its watches before it authenticated");
     else
-        log_refusal(connection, "it has not authenticated as a listed user");
+        zk_connection_log_refusal(connection, "it has not authenticated as a listed user");
     return zk_call_answered(ZK_NO_AUTH, NULL);
 }
 
-/* NULL if it cannot be judged yet. */
+/* NULL if the connection is paused or dropped. */
 static struct request *request_for(struct zk_connection *connection, struct zk_message *message)
 {
     if (message->opcode == ZK_AUTH)
         return zk_login(connection, message->scheme, message->credential);
     if (message->opcode == ZK_WHO_AM_I)
         return zk_login_describe(connection);
-    if (message->opcode == ZK_SASL) {
-        zk_connection_fail(connection, "SASL is not supported: use the digest scheme");
-        return zk_call_answered(ZK_AUTH_FAILED, NULL);
-    }
+    if (message->opcode == ZK_SASL)
+        return zk_login_sasl(connection, message->credential);
     if (!message->request) {
         zk_connection_fail(connection, "opcode %d is not one that a client may send",
                            message->opcode);
@@ -214,18 +254,34 @@ static struct request *request_for(struct zk_connection *connection, struct zk_m
     if (!connection->admitted)
         return restrict_unadmitted(connection, message);
     if (message->refusal)
-        log_refusal(connection, message->refusal);
+        zk_connection_log_refusal(connection, message->refusal);
     return message->request;
 }
 
-/* The client has just been admitted. The session's opening is the answer to its auth. */
-static void open_deferred_session(struct zk_connection *connection, int32_t xid)
+/* The client has just been admitted. The answer that says so waits for the session's opening. */
+static void open_deferred_session(struct zk_connection *connection,
+                                  const struct zk_message *message, struct request *answer)
 {
     struct request *request =
         session_request(connection, OP_SESSION_OPEN, connection->grant.timeout_ms);
-    request->cxid = xid;
+    request->cxid = message->xid;
+    request->context = g_steal_pointer(&answer->context);
+    zk_call_free(answer);
     connection->session_deferred = false;
-    submit_and_wait(connection, request, ZK_AUTH, on_deferred_open_done);
+    submit_and_wait(connection, request, message->opcode, on_deferred_open_done);
+}
+
+/* Clients know no error for it, so a write past its user's rate waits. */
+static bool must_wait_for_rate(struct zk_connection *connection, const struct request *request)
+{
+    int64_t wait_ms =
+        connection->write_paced
+            ? 0
+            : account_pace(connection->account, connection->client->identity, request, true);
+    connection->write_paced = wait_ms > 0;
+    if (wait_ms)
+        zk_connection_pause(connection, wait_ms);
+    return wait_ms > 0;
 }
 
 static bool take_message(struct zk_connection *connection, struct span frame)
@@ -237,6 +293,8 @@ static bool take_message(struct zk_connection *connection, struct span frame)
         return true;
     }
     struct request *request = request_for(connection, &message);
+    if (request && must_wait_for_rate(connection, request))
+        g_clear_pointer(&request, zk_call_free);
     if (!request)
         return false;
     connection->last_opcode = message.opcode;
@@ -244,11 +302,11 @@ static bool take_message(struct zk_connection *connection, struct span frame)
         zk_connection_enter(connection, PHASE_FINISHING);
 
     if (connection->admitted && connection->session_deferred) {
-        zk_call_free(request);
-        open_deferred_session(connection, message.xid);
+        open_deferred_session(connection, &message, request);
         return true;
     }
-    if (connection->admitted)
+    /* One that has resumed a session has shown its password, so its pings renew it. */
+    if (!connection->session_deferred)
         request->session = connection->session;
     request->cxid = message.xid;
     zk_call_tag(request, message.opcode, frame.size);
@@ -258,8 +316,16 @@ static bool take_message(struct zk_connection *connection, struct span frame)
 
 bool zk_session_take(struct zk_connection *connection, struct span frame)
 {
-    return connection->phase == PHASE_OPEN ? take_message(connection, frame)
-                                           : take_handshake(connection, frame);
+    bool taken = connection->phase == PHASE_OPEN ? take_message(connection, frame)
+                                                 : take_handshake(connection, frame);
+    if (connection->admitted)
+        zk_queue_leave(&connection->server->newcomers, &connection->newcomer);
+    return taken;
+}
+
+void zk_session_repeat(struct zk_connection *connection)
+{
+    submit(connection, g_steal_pointer(&connection->repeat), on_done);
 }
 
 void zk_session_renew(struct zk_connection *connection)

@@ -6,7 +6,6 @@
 #include "handlers/zookeeper/words.h"
 
 #include <errno.h>
-#include <sys/socket.h>
 
 enum {
     LENGTH_BYTES = sizeof(int32_t),
@@ -15,6 +14,10 @@ enum {
     /* Past either of these, no further frame is taken. */
     PENDING_WEIGHT_MAX = 16 * MIB,
     UNSENT_BYTES_MAX = MIB,
+    /* Quick requests go on when the port's time is up, but only so many for each connection. */
+    FRAMES_BETWEEN_CLOCKS = 32,
+    /* A read when the budget is tight. */
+    SMALL_READ_BYTES = 4 * KIB,
     /* A client may be silent, or read nothing, for its session's timeout and this. */
     PATIENCE_MS = 5 * MS_PER_S,
     TLS_HANDSHAKE = 0x1603,
@@ -37,8 +40,11 @@ void zk_turn_on_timer(struct zk_connection *connection)
     if (connection->holding || connection->phase > PHASE_OPEN)
         connection->heard_ms = now_ms;
 
-    if (connection->phase == PHASE_GREETING)
-        give_up(connection, "sent no whole handshake", now_ms - ZK_HANDSHAKE_MS_MAX);
+    if (connection->newcomer.queued && now_ms - connection->opened_ms >= ZK_ADMISSION_MS_MAX)
+        give_up(connection,
+                connection->phase == PHASE_GREETING ? "sent no whole handshake"
+                                                    : "not authenticated",
+                connection->opened_ms);
     else if (now_ms - connection->taken_ms > patience_ms)
         give_up(connection, "read none of its replies", connection->taken_ms);
     else if (now_ms - connection->heard_ms > patience_ms && !connection->readable)
@@ -46,9 +52,10 @@ void zk_turn_on_timer(struct zk_connection *connection)
     else if (connection->holding)
         zk_session_renew(connection);
 
-    if (connection->paused)
+    if (connection->paused && now_ms >= connection->resume_ms) {
+        connection->paused = false;
         zk_connection_wake(connection);
-    connection->paused = false;
+    }
     zk_connection_set_timer(connection);
 }
 
@@ -59,7 +66,7 @@ static void refuse_length(struct zk_connection *connection, int32_t length, int3
     if (first && zk_words_answer(connection, start))
         zk_connection_enter(connection, PHASE_FINISHING);
     else if (first && length >> 16 == TLS_HANDSHAKE)
-        zk_connection_fail(connection, "it began TLS, which this port does not speak");
+        zk_connection_fail(connection, "it began TLS, which only --zk-tls-listen speaks");
     else if (first && g_ascii_isupper(start[0]) && g_ascii_isupper(start[1]))
         zk_connection_fail(connection, "it sent what looks like HTTP, which has another port");
     else if (length < 0)
@@ -85,41 +92,98 @@ static struct span next_frame(struct zk_connection *connection, size_t offset)
     return (struct span){wire_get_raw(&in, (size_t)length), (size_t)length};
 }
 
-static bool has_room(const struct zk_connection *connection)
+bool zk_turn_has_time(const struct zk_server *server)
 {
-    return connection->phase <= PHASE_OPEN && !connection->paused &&
-           connection->pending_weight < PENDING_WEIGHT_MAX &&
-           outbox_size(&connection->outbox) < UNSENT_BYTES_MAX;
+    return clock_now().steady_us < server->turn_ends_us;
 }
 
-static void take_frames(struct zk_connection *connection)
+/* If not, the connection gets in line for it. */
+static bool gets_time(struct zk_connection *connection)
+{
+    if (zk_turn_has_time(connection->server))
+        return true;
+    zk_queue_join(&connection->server->deferred, &connection->deferred);
+    return false;
+}
+
+/* If not, it pauses and asks again. */
+static bool gets_memory(struct zk_connection *connection, size_t more)
+{
+    if (holding_make_room(&connection->memory, connection->memory.own + more))
+        return true;
+    zk_connection_pause(connection, ZK_RETRY_MS);
+    return false;
+}
+
+/* Room comes back when replies are made or sent, and either gives the connection a turn. */
+static bool has_room(const struct zk_connection *connection)
+{
+    size_t unsent = outbox_size(&connection->outbox);
+    if (connection->pending_bytes + unsent > HOLDING_BYTES_ASSURED &&
+        budget_is_tight(connection->memory.budget))
+        return false;
+    return connection->phase <= PHASE_OPEN && !connection->paused && !connection->repeat &&
+           connection->pending_weight < PENDING_WEIGHT_MAX && unsent < UNSENT_BYTES_MAX;
+}
+
+static bool may_take(struct zk_connection *connection, struct span frame, unsigned taken)
 {
     struct zk_server *server = connection->server;
+    if (!has_room(connection))
+        return false;
+    if (connection->phase != PHASE_OPEN)
+        return true;
+    int32_t opcode = zk_peek_opcode(frame);
+    if (zk_opcode_is_write(opcode) && pipeline_saturated(server->pipeline)) {
+        zk_queue_join(&server->stalled, &connection->stalled);
+        return false;
+    }
+    if (opcode == ZK_SASL || frame.size > QUICK_REQUEST_BYTES_MAX)
+        return gets_time(connection);
+    return !taken || taken % FRAMES_BETWEEN_CLOCKS || zk_turn_has_time(server);
+}
+
+static void take_frames(struct zk_connection *connection, unsigned *taken)
+{
     size_t offset = 0;
     connection->holding = false;
     while (connection->phase < PHASE_FINISHING && !connection->holding) {
         struct span frame = next_frame(connection, offset);
         if (!frame.data)
             break;
-        if (!has_room(connection)) {
+        if (!may_take(connection, frame, *taken)) {
             connection->holding = true;
-        } else if (connection->phase == PHASE_OPEN && zk_opcode_is_write(zk_peek_opcode(frame)) &&
-                   pipeline_saturated(server->pipeline)) {
-            connection->holding = true;
-            zk_queue_join(&server->stalled, &connection->stalled);
         } else if (zk_session_take(connection, frame)) {
             offset += LENGTH_BYTES + frame.size;
+            connection->reserved_bytes = 0;
+            ++*taken;
         }
     }
     g_string_erase(connection->input, 0, (gssize)offset);
     buffer_shrink(&connection->input);
 }
 
+/* A large frame gets all its room at once, so that many half-read ones cannot block each other. */
+static bool reserve_frame(struct zk_connection *connection)
+{
+    struct wire_reader in = wire_reader_of(connection->input->str, connection->input->len);
+    size_t size = (size_t)wire_get_i32(&in);
+    if (connection->reserved_bytes || size <= HOLDING_BYTES_ASSURED)
+        return true;
+    connection->holding = connection->paused || !gets_memory(connection, size);
+    connection->reserved_bytes = connection->holding ? 0 : size;
+    return !connection->holding;
+}
+
 /* One read a turn, so that a flood does not keep the others waiting. */
 static void receive(struct zk_connection *connection)
 {
     struct zk_server *server = connection->server;
-    ssize_t size = recv(connection->fd, server->scratch, sizeof server->scratch, 0);
+    size_t capacity = sizeof server->scratch;
+    if (budget_is_tight(connection->memory.budget) &&
+        connection->input->len + capacity > connection->reserved_bytes)
+        capacity = SMALL_READ_BYTES;
+    ssize_t size = transport_receive(&connection->transport, server->scratch, capacity);
     if (size > 0) {
         wire_put_raw(connection->input, server->scratch, (size_t)size);
         connection->heard_ms = server->now_ms;
@@ -128,7 +192,7 @@ static void receive(struct zk_connection *connection)
     } else if (errno != EAGAIN) {
         zk_connection_enter(connection, PHASE_DROPPED);
     }
-    connection->readable = size == sizeof server->scratch || (size > 0 && connection->hung_up);
+    connection->readable = size == (ssize_t)capacity || (size > 0 && connection->hung_up);
 }
 
 static bool wants_input(const struct zk_connection *connection)
@@ -138,11 +202,15 @@ static bool wants_input(const struct zk_connection *connection)
 
 static void take_input(struct zk_connection *connection)
 {
+    if (connection->repeat && connection->phase == PHASE_OPEN && !connection->paused &&
+        gets_memory(connection, connection->wanted_bytes))
+        zk_session_repeat(connection);
+    unsigned taken = 0;
     if (connection->holding)
-        take_frames(connection);
-    if (wants_input(connection)) {
+        take_frames(connection, &taken);
+    if (wants_input(connection) && reserve_frame(connection)) {
         receive(connection);
-        take_frames(connection);
+        take_frames(connection, &taken);
     }
     if (!connection->input_ended || connection->phase >= PHASE_FINISHING)
         return;
@@ -152,16 +220,27 @@ static void take_input(struct zk_connection *connection)
     zk_connection_enter(connection, PHASE_FINISHING);
 }
 
+static void shake_hands(struct zk_connection *connection)
+{
+    if (connection->phase >= PHASE_FINISHING || !gets_time(connection))
+        return;
+    const char *fault = transport_handshake(&connection->transport);
+    connection->readable = !connection->transport.handshaking;
+    if (fault)
+        zk_connection_fail(connection, "its TLS handshake failed: %s", fault);
+    else if (!connection->transport.handshaking)
+        zk_login_certificate(connection);
+}
+
 static void send_output(struct zk_connection *connection)
 {
     if (!connection->writable || outbox_size(&connection->outbox) == 0)
         return;
-    ssize_t sent = outbox_send(&connection->outbox, connection->fd);
+    ssize_t sent = outbox_send(&connection->outbox, &connection->transport, &connection->writable);
     if (sent < 0)
         zk_connection_enter(connection, PHASE_DROPPED);
     if (sent > 0)
         connection->taken_ms = connection->server->now_ms;
-    connection->writable = outbox_size(&connection->outbox) == 0;
 }
 
 static bool is_over(const struct zk_connection *connection)
@@ -177,14 +256,21 @@ void zk_turn_take(struct zk_connection *connection)
         zk_queue_leave(&server->stalled, &connection->stalled);
     if (connection->users_generation != server->users_generation && !connection->paused)
         zk_login_verify_again(connection);
-    take_input(connection);
+    if (connection->deferred.queued && zk_turn_has_time(server))
+        zk_queue_leave(&server->deferred, &connection->deferred);
+    if (connection->transport.handshaking)
+        shake_hands(connection);
+    if (!connection->transport.handshaking)
+        take_input(connection);
     send_output(connection);
+    zk_connection_weigh(connection);
     if (is_over(connection)) {
         zk_connection_close(connection);
         return;
     }
     zk_queue_leave(&server->ready, &connection->ready);
-    bool freed = connection->holding && !connection->stalled.queued && has_room(connection);
-    if (freed || wants_input(connection))
+    bool in_line = connection->stalled.queued || connection->deferred.queued;
+    bool can_take = (connection->holding && has_room(connection)) || wants_input(connection);
+    if ((can_take && !in_line) || (connection->writable && outbox_size(&connection->outbox) > 0))
         zk_connection_wake(connection);
 }

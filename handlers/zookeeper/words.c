@@ -1,7 +1,8 @@
 #include "handlers/zookeeper/words.h"
 
+#include "handlers/zookeeper/dumps.h"
+
 #include <inttypes.h>
-#include <netdb.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -172,16 +173,12 @@ static void envi(struct report *report)
 static void conf(struct report *report)
 {
     const struct port_options *options = &report->server->options;
-    struct sockaddr_storage address;
-    socklen_t size = sizeof address;
-    char port[NI_MAXSERV] = "";
-    if (getsockname(report->server->listener, (struct sockaddr *)&address, &size) == 0)
-        getnameinfo((struct sockaddr *)&address, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
+    const struct zk_options *own = &report->server->own;
     g_string_append_printf(report->out,
-                           "clientPort=%s\nsecureClientPort=-1\ntickTime=%d\nmaxClientCnxns=%u\n"
+                           "clientPort=%d\nsecureClientPort=%d\ntickTime=%d\nmaxClientCnxns=%u\n"
                            "minSessionTimeout=%d\nmaxSessionTimeout=%d\nserverId=%" PRId64 "\n",
-                           port, SESSION_STEP_MS_MAX, options->limits.on_port,
-                           SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX,
+                           own->plain_port, own->tls_port, SESSION_STEP_MS_MAX,
+                           options->limits.on_port, SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX,
                            report->overview.gateway_id);
 }
 
@@ -209,38 +206,74 @@ static void wchs(struct report *report)
                            watchers, report->overview.watched_paths, report->overview.watches);
 }
 
+static void dump(struct report *report)
+{
+    zk_dump_sessions(report->out, report->overview.sessions_by_id);
+}
+
+static void wchc(struct report *report)
+{
+    zk_dump_watches_by_session(report->out, &report->server->connections);
+}
+
+static void wchp(struct report *report)
+{
+    zk_dump_watches_by_path(report->out, &report->server->connections);
+}
+
+/* What a word shows decides who gets it with authentication on. */
+enum shows { SHOWS_HEALTH, SHOWS_FIGURES, SHOWS_PATHS };
+
 static const struct word {
     const char *name;
     void (*answer)(struct report *report); /* NULL for ZooKeeper's words that are not served. */
-    bool public;                           /* Served with authentication on. */
-    bool always;                           /* Served while clients are not. */
+    enum shows shows;
+    bool always; /* Served while clients are not. */
 } words[] = {
-    {"ruok", ruok, true, true},
-    {"isro", isro, true, true},
-    {"srvr", srvr, true, false},
-    {"stat", stat_with_clients, false, false},
-    {"mntr", mntr, false, false},
-    {"cons", cons, false, false},
-    {"envi", envi, false, true},
-    {"conf", conf, false, false},
-    {"srst", srst, false, false},
-    {"crst", crst, false, false},
-    {"wchs", wchs, false, false},
+    {"ruok", ruok, SHOWS_HEALTH, true},
+    {"isro", isro, SHOWS_HEALTH, true},
+    {"srvr", srvr, SHOWS_HEALTH, false},
+    {"stat", stat_with_clients, SHOWS_FIGURES, false},
+    {"mntr", mntr, SHOWS_FIGURES, false},
+    {"cons", cons, SHOWS_FIGURES, false},
+    {"envi", envi, SHOWS_FIGURES, true},
+    {"conf", conf, SHOWS_FIGURES, false},
+    {"srst", srst, SHOWS_FIGURES, false},
+    {"crst", crst, SHOWS_FIGURES, false},
+    {"wchs", wchs, SHOWS_FIGURES, false},
+    {"dump", dump, SHOWS_PATHS, false},
+    {"wchc", wchc, SHOWS_PATHS, false},
+    {"wchp", wchp, SHOWS_PATHS, false},
     {.name = "dirs"},
-    {.name = "dump"},
     {.name = "gtmk"},
     {.name = "hash"},
     {.name = "stmk"},
-    {.name = "wchc"},
-    {.name = "wchp"},
 };
 
-/* Tools recognise both refusals by ZooKeeper's exact words. */
-static void answer(const struct word *word, struct zk_server *server, GString *out)
+static bool may_see(const struct zk_connection *connection, const struct word *word)
 {
-    if (!word->answer || (server->options.users && !word->public)) {
-        g_string_append_printf(out, "%s is not executed because it is not in the whitelist.\n",
+    const struct zk_server *server = connection->server;
+    for (const char *const *name = server->own.public_words; name && *name; name++) {
+        if (g_ascii_strcasecmp(*name, word->name) == 0 || strcmp(*name, "*") == 0)
+            return true;
+    }
+    return !server->options.users || word->shows == SHOWS_HEALTH ||
+           connection->client->identity->admin;
+}
+
+/* Monitoring tools recognise the refusals of their words by ZooKeeper's exact sentences. */
+static void answer(const struct word *word, struct zk_connection *connection, GString *out)
+{
+    struct zk_server *server = connection->server;
+    if (!word->answer) {
+        g_string_append_printf(out, "%s is not executed because pgkeeper does not have it.\n",
                                word->name);
+    } else if (!may_see(connection, word)) {
+        g_string_append_printf(
+            out, "%s is not executed because %s.\n", word->name,
+            word->shows == SHOWS_PATHS
+                ? "it shows paths, authentication is on, and --zk-words does not name it"
+                : "it is not in the whitelist");
     } else if (!server->serving && !word->always) {
         g_string_append(out, "This ZooKeeper instance is not currently serving requests\n");
     } else {
@@ -249,13 +282,24 @@ static void answer(const struct word *word, struct zk_server *server, GString *o
     }
 }
 
-bool zk_words_answer(struct zk_connection *connection, const char *word)
+static const struct word *find_word(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
-        if (g_ascii_strncasecmp(word, words[i].name, WORD_BYTES) == 0) {
-            answer(&words[i], connection->server, connection->outbox.bytes);
-            return true;
-        }
+        if (g_ascii_strncasecmp(name, words[i].name, WORD_BYTES) == 0)
+            return &words[i];
     }
-    return false;
+    return NULL;
+}
+
+bool zk_words_include(const char *name)
+{
+    return strlen(name) == WORD_BYTES && find_word(name);
+}
+
+bool zk_words_answer(struct zk_connection *connection, const char *word)
+{
+    const struct word *found = find_word(word);
+    if (found)
+        answer(found, connection, connection->outbox.bytes);
+    return found != NULL;
 }

@@ -1,20 +1,15 @@
 #include "handlers/zookeeper/zk_port.h"
 
+#include "handlers/acceptor.h"
 #include "handlers/zookeeper/turn.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { EVENTS_MAX = 256, ACCEPTS_A_TURN_MAX = 1024, WARNING_PERIOD_MS = 10 * MS_PER_S };
-
-union socket_address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
+enum { EVENTS_MAX = 256, WARNING_PERIOD_MS = 10 * MS_PER_S };
 
 static struct zk_server *server_of(struct port *port)
 {
@@ -29,47 +24,34 @@ static void warn_of_refusal(struct zk_server *server, const char *cause)
     g_warning("refusing ZooKeeper connections: %s", cause);
 }
 
-static void open_connection(struct zk_server *server, int fd, const union socket_address *from)
+static const char *limit_reached(const struct zk_server *server)
 {
-    struct in6_addr full = {.s6_addr32 = {0, 0, htonl(0xffff), from->v4.sin_addr.s_addr}};
-    bool v6 = from->any.sa_family == AF_INET6;
-    if (v6)
-        full = from->v6.sin6_addr;
-    struct ip_address address;
-    memcpy(address.bytes, &full, sizeof address.bytes);
-
-    char host[INET6_ADDRSTRLEN];
-    inet_ntop(from->any.sa_family, v6 ? (const void *)&full : &from->v4.sin_addr, host,
-              sizeof host);
-    g_autofree char *peer = v6 ? g_strdup_printf("[%s]:%u", host, ntohs(from->v6.sin6_port))
-                               : g_strdup_printf("%s:%u", host, ntohs(from->v4.sin_port));
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    if (!zk_connection_open(server, fd, peer, address))
-        warn_of_refusal(server, g_strerror(errno));
+    if (server->connections.length >= server->options.limits.on_port)
+        return "--max-connections is reached";
+    if (pipeline_client_count(server->pipeline) >= server->options.limits.in_all)
+        return "the limit on open files is reached";
+    return NULL;
 }
 
-/* After an error, such as a lack of descriptors, the next turn tries again. */
-static void accept_connections(struct zk_server *server)
+static void adopt(struct port *port, int fd, const struct sockaddr *peer,
+                  socklen_t size G_GNUC_UNUSED, bool tls)
 {
-    for (int i = 0; i < ACCEPTS_A_TURN_MAX && server->accepting; i++) {
-        union socket_address from = {0};
-        socklen_t size = sizeof from;
-        int fd = accept4(server->listener, &from.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd < 0 && errno == EAGAIN) {
-            server->accepting = false;
-        } else if (fd < 0) {
-            warn_of_refusal(server, g_strerror(errno));
-            return;
-        } else if (server->connections.length >= server->options.limits.on_port) {
-            warn_of_refusal(server, "--max-connections is reached");
-            close(fd);
-        } else if (pipeline_client_count(server->pipeline) >= server->options.limits.in_all) {
-            warn_of_refusal(server, "the limit on open files is reached");
-            close(fd);
-        } else {
-            open_connection(server, fd, &from);
-        }
+    struct zk_server *server = server_of(port);
+    server->now_ms = clock_steady_ms();
+    const char *limit = limit_reached(server);
+    if (limit)
+        warn_of_refusal(server, limit);
+    if (limit && !server->newcomers.head) {
+        close(fd);
+        return;
     }
+    if (limit)
+        zk_connection_close(server->newcomers.head->data);
+    struct ip_address address;
+    g_autofree char *name = peer_describe(peer, &address);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (!zk_connection_open(server, fd, name, address, tls))
+        warn_of_refusal(server, g_strerror(errno));
 }
 
 static void poll_events(struct zk_server *server)
@@ -80,12 +62,8 @@ static void poll_events(struct zk_server *server)
     for (unsigned seen = 0; count == EVENTS_MAX && seen <= server->connections.length;
          seen += EVENTS_MAX) {
         count = epoll_wait(server->port.fd, events, EVENTS_MAX, 0);
-        for (int i = 0; i < count; i++) {
-            if (events[i].data.ptr)
-                zk_connection_signal(events[i].data.ptr, events[i].events);
-            else
-                server->accepting = true;
-        }
+        for (int i = 0; i < count; i++)
+            zk_connection_signal(events[i].data.ptr, events[i].events);
     }
 }
 
@@ -94,7 +72,7 @@ static void follow_lease(struct zk_server *server)
 {
     bool was_serving = server->serving;
     server->serving = pipeline_serving(server->pipeline);
-    if (!was_serving || server->serving || server->listener < 0)
+    if (!was_serving || server->serving || server->quiesced)
         return;
     for (GList *link = server->connections.head; link; link = link->next) {
         struct zk_connection *connection = link->data;
@@ -126,8 +104,11 @@ static void run(struct port *port, bool readable)
     follow_users(server);
     if (readable)
         poll_events(server);
-    accept_connections(server);
 
+    server->turn_ends_us = clock_now().steady_us + PORT_TURN_US;
+    for (unsigned turns = server->deferred.length;
+         turns > 0 && server->deferred.head && zk_turn_has_time(server); turns--)
+        zk_turn_take(server->deferred.head->data);
     while (can_unstall(server))
         zk_turn_take(server->stalled.head->data);
     /* Those that ask for another turn meanwhile get it after the rest of the loop has run. */
@@ -143,16 +124,16 @@ static int wait_ms(struct port *port)
 {
     const struct zk_server *server = server_of(port);
     bool lease_lost = server->serving && !pipeline_serving(server->pipeline);
-    return server->ready.length > 0 || can_unstall(server) || lease_lost ? 0 : -1;
+    return server->ready.length > 0 || server->deferred.length > 0 || can_unstall(server) ||
+                   lease_lost
+               ? 0
+               : -1;
 }
 
 static void quiesce(struct port *port)
 {
     struct zk_server *server = server_of(port);
-    epoll_ctl(port->fd, EPOLL_CTL_DEL, server->listener, NULL);
-    close(server->listener);
-    server->listener = -1;
-    server->accepting = false;
+    server->quiesced = true;
     for (GList *link = server->connections.head; link; link = link->next)
         zk_connection_enter(link->data, PHASE_FINISHING);
 }
@@ -165,8 +146,6 @@ static bool drained(struct port *port)
 static void stop(struct port *port)
 {
     struct zk_server *server = server_of(port);
-    if (server->listener >= 0)
-        quiesce(port);
     while (server->connections.head)
         zk_connection_close(server->connections.head->data);
     g_sequence_free(server->timers);
@@ -174,18 +153,14 @@ static void stop(struct port *port)
     g_free(server);
 }
 
-struct port *zk_port_start(const struct port_options *options, int listener)
+struct port *zk_port_start(const struct port_options *options, const struct zk_options *own)
 {
     struct zk_server *server = g_new0(struct zk_server, 1);
     server->port =
-        (struct port){epoll_create1(EPOLL_CLOEXEC), run, wait_ms, quiesce, drained, stop};
+        (struct port){epoll_create1(EPOLL_CLOEXEC), run, wait_ms, quiesce, drained, stop, adopt};
     server->pipeline = options->pipeline;
-    server->listener = listener;
+    server->own = *own;
     server->options = *options;
     server->timers = g_sequence_new(NULL);
-
-    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-    if (epoll_ctl(server->port.fd, EPOLL_CTL_ADD, listener, &event) < 0)
-        g_error("cannot poll the ZooKeeper port: %s", g_strerror(errno));
     return &server->port;
 }

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "handlers/port.h"
+#include "handlers/zookeeper/options.h"
 
-/* Takes over `listener`, which is listening and non-blocking. */
-struct port *zk_port_start(const struct port_options *options, int listener);
+struct port *zk_port_start(const struct port_options *options, const struct zk_options *own);

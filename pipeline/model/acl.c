@@ -1,5 +1,6 @@
 #include "pipeline/model/acl.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/base/secret.h"
 #include "pipeline/model/limits.h"
 #include "pipeline/model/principal.h"
@@ -190,7 +191,7 @@ static struct acl *list_of(const struct acl_entry *entries, size_t count, bool a
         !acl_entry_problem(entries))
         return &open_list;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
         const struct acl_entry *entry = &entries[i];
         bool valid = (any_scheme && is_foreign(entry)) || !acl_entry_problem(entry);

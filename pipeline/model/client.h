@@ -28,7 +28,9 @@ struct client {
     const char *last_op; /* NULL before the first. */
     int64_t last_cxid, last_zxid, last_reply_ms, last_latency_us;
     struct latency latency;
-    size_t pending; /* Submitted, and not yet through the final stage. */
+    const char *user;  /* Whose load it counts as, or NULL. */
+    size_t held_bytes; /* Its part in the ports' memory budget. */
+    size_t pending;    /* Submitted, and not yet through the final stage. */
 
     /* The pipeline's own. */
     unsigned references;

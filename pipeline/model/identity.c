@@ -117,15 +117,22 @@ void identity_unref(struct identity *identity)
     g_free(identity);
 }
 
+const char *identity_proved_name(const struct identity *identity)
+{
+    for (size_t i = 0; i < identity->credential_count; i++) {
+        const struct credential *credential = &identity->credentials[i];
+        if (credential->listed || strcmp(credential->scheme, "digest") != 0)
+            return credential->user;
+    }
+    return NULL;
+}
+
 const char *identity_author(const struct identity *identity)
 {
     if (!identity || identity->credential_count == 0)
         return NULL;
-    for (size_t i = 0; i < identity->credential_count; i++) {
-        if (identity->credentials[i].listed)
-            return identity->credentials[i].user;
-    }
-    return identity->credentials[0].user;
+    const char *proved = identity_proved_name(identity);
+    return proved ? proved : identity->credentials[0].user;
 }
 
 void identity_encode(GString *out, const struct identity *identity)

@@ -45,7 +45,10 @@ struct identity *identity_with_principal(const struct identity *base, const char
 struct identity *identity_ref(struct identity *identity);
 void identity_unref(struct identity *identity);
 
-/* The name that the log records: the first listed one, else the first, else NULL. */
+/* The first name that is listed, or that SASL or a certificate has proved; else NULL. */
+const char *identity_proved_name(const struct identity *identity);
+
+/* The name that the log records: that one, else the first, else NULL. */
 const char *identity_author(const struct identity *identity);
 
 /* Whether it is UTF-8 without control characters, as names and ACL ids must be. */

@@ -29,7 +29,7 @@ static void echo(struct request *request)
 static void check_reply(const struct request *request, int32_t xid)
 {
     struct outbox outbox;
-    outbox_init(&outbox);
+    outbox_init(&outbox, NULL);
     size_t size = zk_put_reply(&outbox, request);
     struct wire_reader in = wire_reader_of(outbox.bytes->str, outbox.bytes->len);
     g_assert(outbox_size(&outbox) == sizeof(int32_t) + size);

@@ -71,15 +71,17 @@ static bool may_refuse(const struct exchange *exchange)
 
 void reply_buffered(struct exchange *exchange, unsigned http_status, const char *content_type)
 {
-    GString **body = &exchange->connection->reply;
-    if (may_refuse(exchange) && !admit_buffer(exchange, (*body)->len)) {
-        g_string_free(*body, TRUE);
-        *body = g_string_new(NULL);
+    struct connection *connection = exchange->connection;
+    const GString *body = connection->reply;
+    /* The new bytes are counted only once it is certain that they stay. */
+    if (may_refuse(exchange) && !admit_bytes(exchange, body->len)) {
+        connection_drop_reply(connection);
         return;
     }
-    exchange->reply_bytes = (*body)->len;
-    exchange->listener->buffered_bytes += exchange->reply_bytes;
-    reply_with(exchange, response_of((*body)->str, (*body)->len), http_status, content_type);
+    reply_with(exchange, response_of(body->str, body->len), http_status, content_type);
+    connection_drop_body(connection);
+    connection_weigh(connection);
+    budget_enforce(connection->holding.budget);
 }
 
 GString *reply_begin_json(struct exchange *exchange)
@@ -118,11 +120,4 @@ void reply_problem(struct exchange *exchange)
             routes_methods(url_split(span_of(exchange->connection->target->str)).path);
         reply_header(exchange, MHD_HTTP_HEADER_ALLOW, methods);
     }
-}
-
-void reply_discard(struct exchange *exchange)
-{
-    g_clear_pointer(&exchange->response, MHD_destroy_response);
-    exchange->listener->buffered_bytes -= exchange->reply_bytes;
-    exchange->reply_bytes = 0;
 }

@@ -27,5 +27,3 @@ void reply_problem(struct exchange *exchange);
 /* These add to the response, if there is one. */
 void reply_header(struct exchange *exchange, const char *name, const char *value);
 void reply_etag(struct exchange *exchange, int64_t mzxid);
-
-void reply_discard(struct exchange *exchange);

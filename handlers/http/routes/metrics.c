@@ -1,8 +1,10 @@
-/* /metrics, in Prometheus's text format. No label holds anything that a client chose. */
+/* /metrics, in Prometheus's text format. A user's name is the only label that a client can choose.
+ */
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/tables.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 
 enum { US_PER_S = US_PER_MS * MS_PER_S };
 
@@ -68,6 +70,8 @@ static void put_counters(GString *out, const struct stats *stats)
          stats->snapshots_skipped},
         {"snapshots_failed_total", "Snapshots that failed.", stats->snapshots_failed},
         {"sessions_expired_total", "Sessions that were not renewed.", stats->sessions_expired},
+        {"writes_over_soft_quota_total", "Writes that left a subtree over a soft quota.",
+         stats->writes_over_soft_quota},
     };
     put_figures(out, "counter", counters, G_N_ELEMENTS(counters));
 }
@@ -98,6 +102,56 @@ static void put_replies(GString *out, const struct listener *listener)
     }
 }
 
+static void put_memory_and_tls(GString *out, const struct port_options *options)
+{
+    const struct budget *budget = options->budget;
+    const struct figure gauges[] = {
+        {"client_memory_bytes", "Memory held for the clients of both ports.",
+         (int64_t)budget->held},
+        {"client_memory_budget_bytes", "The limit on that.", (int64_t)budget->limit},
+    };
+    const struct figure drops = {"client_memory_drops_total",
+                                 "Connections and uploads dropped to stay within it.",
+                                 budget->drops};
+    put_figures(out, "gauge", gauges, G_N_ELEMENTS(gauges));
+    put_figures(out, "counter", &drops, 1);
+    put_heading(out, "tls_certificate_expiry_seconds", "gauge",
+                "When the served certificate chain expires, in Unix time.");
+    if (options->tls)
+        g_string_append_printf(out, "pgkeeper_tls_certificate_expiry_seconds %" PRId64 "\n",
+                               tls_expiry_s(options->tls));
+}
+
+static void put_loads(GString *out, const GArray *loads)
+{
+    static const struct {
+        const char *name, *type, *help;
+        size_t offset;
+    } series[] = {
+        {"user_requests_total", "counter", "Requests, by user.", offsetof(struct load, requests)},
+        {"user_writes_total", "counter", "Writes among them.", offsetof(struct load, writes)},
+        {"user_written_bytes_total", "counter", "The size of the values in those writes.",
+         offsetof(struct load, bytes_written)},
+        {"user_throttled_total", "counter", "Times that a limit on the user was met.",
+         offsetof(struct load, throttled)},
+        {"user_connections", "gauge", "Connections, by user.", offsetof(struct load, connections)},
+        {"user_sessions", "gauge", "Sessions used through this gateway, by user.",
+         offsetof(struct load, sessions)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
+        put_heading(out, series[i].name, series[i].type, series[i].help);
+        for (guint row = 0; row < loads->len; row++) {
+            const struct load *load = &g_array_index(loads, struct load, row);
+            /* A name has no control characters. */
+            g_autoptr(GString) label = g_string_new(load->user);
+            g_string_replace(label, "\\", "\\\\", 0);
+            g_string_replace(label, "\"", "\\\"", 0);
+            g_string_append_printf(out, "pgkeeper_%s{user=\"%s\"} %" PRId64 "\n", series[i].name,
+                                   label->str, G_STRUCT_MEMBER(int64_t, load, series[i].offset));
+        }
+    }
+}
+
 /* `per_unit` of the histogram's amounts make one of the metric's unit. */
 static void put_histogram(GString *out, const char *name, const char *help,
                           const struct histogram *histogram, double per_unit)
@@ -125,6 +179,9 @@ static void serve_metrics(struct exchange *exchange)
     put_counters(out, stats);
     put_requests(out, stats);
     put_replies(out, listener);
+    put_memory_and_tls(out, &listener->options);
+    g_autoptr(GArray) loads = exchange_visible_loads(exchange);
+    put_loads(out, loads);
     put_histogram(out, "request_duration_seconds",
                   "From arrival to answer, without the wait of a watch or a lock.",
                   &stats->latency_us, US_PER_S);
@@ -137,6 +194,6 @@ static void serve_metrics(struct exchange *exchange)
 }
 
 const struct route metrics_routes[] = {
-    {"GET", "/metrics", serve_metrics, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {"GET", "/metrics", serve_metrics, OP_PING, 0, ROUTE_MONITORING | ROUTE_AFTER_SESSION},
     {0},
 };

@@ -76,6 +76,32 @@ static void render_totals(GString *out, const struct stats *stats)
     json_end_object(out);
 }
 
+static void render_clients(GString *out, struct exchange *exchange)
+{
+    const struct budget *budget = exchange->listener->options.budget;
+    json_begin_object(out, "memory");
+    json_int(out, "held", (int64_t)budget->held);
+    json_int(out, "budget", (int64_t)budget->limit);
+    json_int(out, "dropped", budget->drops);
+    json_end_object(out);
+
+    g_autoptr(GArray) loads = exchange_visible_loads(exchange);
+    json_begin_array(out, "users");
+    for (guint i = 0; i < loads->len; i++) {
+        const struct load *load = &g_array_index(loads, struct load, i);
+        json_begin_object(out, NULL);
+        json_text(out, "user", load->user);
+        json_int(out, "requests", load->requests);
+        json_int(out, "writes", load->writes);
+        json_int(out, "bytes_written", load->bytes_written);
+        json_int(out, "throttled", load->throttled);
+        json_int(out, "connections", load->connections);
+        json_int(out, "sessions", load->sessions);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 static void serve_stats(struct exchange *exchange)
 {
     const struct pipeline *pipeline = exchange->listener->pipeline;
@@ -100,6 +126,7 @@ static void serve_stats(struct exchange *exchange)
     render_latency(out, &overview.stats->latency);
     render_storage(out, &overview);
     render_totals(out, overview.stats);
+    render_clients(out, exchange);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
@@ -108,6 +135,8 @@ static void render_client(GString *out, const struct client *client)
     json_begin_object(out, NULL);
     json_text(out, "peer", client->peer);
     json_text(out, "protocol", client->protocol);
+    json_text(out, "user", client->user);
+    json_int(out, "held_bytes", (int64_t)client->held_bytes);
     json_int(out, "connected", client->connected_ms);
     json_id(out, "session", client->session_id);
     json_int(out, "received", client->received);
@@ -167,7 +196,7 @@ static void serve_snapshot(struct exchange *exchange)
 const struct route operating_routes[] = {
     {"GET", "/healthz", serve_health, OP_PING, 0, ROUTE_OPEN | ROUTE_VITAL | ROUTE_AFTER_SESSION},
     {"GET", "/readyz", serve_readiness, OP_PING, 0, ROUTE_OPEN | ROUTE_VITAL | ROUTE_AFTER_SESSION},
-    {"GET", "/v1/stats", serve_stats, OP_PING, 0, ROUTE_AFTER_SESSION},
+    {"GET", "/v1/stats", serve_stats, OP_PING, 0, ROUTE_MONITORING | ROUTE_AFTER_SESSION},
     {"GET", "/v1/connections", serve_connections, OP_PING, 0, ROUTE_ADMIN | ROUTE_AFTER_SESSION},
     {"GET", "/v1/gateways", serve_gateways, OP_PING, 0, ROUTE_AFTER_SESSION},
     {"POST", "/v1/snapshots", serve_snapshot, OP_SNAPSHOT, 0, ROUTE_ADMIN},

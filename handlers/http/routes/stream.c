@@ -11,12 +11,14 @@ enum {
 };
 
 struct stream {
+    struct connection *connection;
+    struct holding holding; /* For `events`. */
     char *path;
     enum scope scope;
-    int32_t limit;
-    int64_t cursor;    /* The last zxid examined. */
-    int64_t announced; /* The last `id:` written. */
-    bool quiet;        /* The last answer had no events, so an `id:` is due even if unchanged. */
+    int32_t limit, asked_limit; /* The first is lower after a page had to be given up. */
+    int64_t cursor;             /* The last zxid examined. */
+    int64_t announced;          /* The last `id:` written. */
+    bool quiet; /* The last answer had no events, so an `id:` is due even if unchanged. */
     bool ended;
 
     GArray *events; /* Those from `next_event` on are still to be written. */
@@ -28,10 +30,72 @@ struct stream {
     size_t taken;
 };
 
+static const struct event *event_at(const struct stream *stream, guint index)
+{
+    return index < stream->events->len ? &g_array_index(stream->events, struct event, index) : NULL;
+}
+
+/* Calls holding_share() or holding_unshare() for each transaction that is worth the trouble, and
+ * returns the size of everything else. */
+static size_t weigh_events(struct stream *stream,
+                           void (*share)(struct holding *holding, const void *thing, size_t bytes))
+{
+    size_t own = stream->events->len * sizeof(struct event);
+    for (guint i = 0; i < stream->events->len; i++) {
+        const struct txn *txn = event_at(stream, i)->txn;
+        if (i > 0 && event_at(stream, i - 1)->txn == txn)
+            continue;
+        size_t bytes = sizeof *txn + txn->bytes + txn->count * sizeof(struct change);
+        if (bytes > KIB || stream->events->len > 1)
+            share(&stream->holding, txn, bytes);
+        else
+            own += bytes;
+    }
+    return own;
+}
+
+static void hold_events(struct stream *stream, GArray *events)
+{
+    stream->events = events;
+    stream->next_event = 0;
+    holding_set(&stream->holding, weigh_events(stream, holding_share), true);
+}
+
+static GArray *take_events(struct stream *stream)
+{
+    weigh_events(stream, holding_unshare);
+    holding_set(&stream->holding, 0, false);
+    return g_steal_pointer(&stream->events);
+}
+
+/* All but the transaction being written can be read again later. To lose that one is the end. */
+static void give_up_events(struct holding *holding)
+{
+    struct stream *stream = CONTAINER_OF(holding, struct stream, holding);
+    const struct txn *current = event_at(stream, stream->next_event)->txn;
+    guint first = stream->next_event, end = first;
+    while (event_at(stream, end) && event_at(stream, end)->txn == current)
+        end++;
+    GArray *events = take_events(stream);
+    if (first == 0 && end == events->len) {
+        g_array_unref(events);
+        stream->ended = true;
+        holding->budget->drops++;
+        connection_cut(stream->connection);
+        return;
+    }
+    if (end < events->len)
+        stream->cursor = current->zxid;
+    stream->limit = 1;
+    g_array_set_size(events, end);
+    hold_events(stream, g_array_remove_range(events, 0, first));
+}
+
 void stream_free(struct stream *stream)
 {
     g_free(stream->path);
-    g_clear_pointer(&stream->events, g_array_unref);
+    if (stream->events)
+        g_array_unref(take_events(stream));
     g_string_free(stream->output, TRUE);
     g_free(stream);
 }
@@ -48,11 +112,6 @@ static void put_bare_id(struct stream *stream, int64_t zxid)
 {
     put_id(stream, zxid);
     put_text(stream->output, "\n");
-}
-
-static const struct event *event_at(const struct stream *stream, guint index)
-{
-    return index < stream->events->len ? &g_array_index(stream->events, struct event, index) : NULL;
 }
 
 static void begin_event(struct stream *stream, const struct event *event)
@@ -78,7 +137,7 @@ static void end_event(struct stream *stream)
     put_text(stream->output,
              following && following->txn->zxid == stream->announced ? "}, " : "}]}\n\n");
     if (!following)
-        g_clear_pointer(&stream->events, g_array_unref);
+        g_array_unref(take_events(stream));
 }
 
 static void put_events(struct stream *stream)
@@ -99,8 +158,11 @@ static void take_answer(struct exchange *exchange, struct request *request)
     struct result *result = &request->results[0];
     stream->cursor = result->zxid;
     stream->quiet = !result->events || !result->events->len;
-    stream->events = stream->quiet ? NULL : g_steal_pointer(&result->events);
-    stream->next_event = 0;
+    if (stream->quiet)
+        return;
+    stream->limit = MIN(2 * stream->limit, stream->asked_limit);
+    hold_events(stream, g_steal_pointer(&result->events));
+    budget_enforce(stream->holding.budget);
 }
 
 static void watch_on(struct exchange *exchange)
@@ -146,6 +208,9 @@ static ssize_t read_stream(void *context, uint64_t position G_GNUC_UNUSED, char 
         g_string_truncate(stream->output, 0);
         stream->taken = 0;
         produce(exchange);
+        /* Its client is reading, so it does not count as stalled. */
+        holding_set(&stream->holding, stream->holding.own, false);
+        holding_set(&stream->holding, stream->holding.own, true);
     }
     size_t size = MIN(capacity, stream->output->len - stream->taken);
     if (!size && stream->ended)
@@ -184,9 +249,14 @@ void stream_open(struct exchange *exchange, struct request *first)
     const struct op *op = &first->ops[0];
     exchange->stream = g_new(struct stream, 1);
     *exchange->stream = (struct stream){
+        .connection = exchange->connection,
+        .holding = {.budget = exchange->listener->options.budget,
+                    .client = exchange->connection->client,
+                    .give_up = give_up_events},
         .path = g_strdup(op->path),
         .scope = op->scope,
         .limit = op->limit,
+        .asked_limit = op->limit,
         .cursor = op->zxid,
         .output = g_string_new(NULL),
     };

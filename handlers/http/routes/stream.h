@@ -1,6 +1,7 @@
 /* A watch as Server-Sent Events: one OP_WATCH after another. The next is submitted only when the
  * socket has taken the last one's events, and those are written a slice at a time, so a client
- * that stops reading holds one page of shared transactions and a small buffer. */
+ * that stops reading holds a small buffer and one page of shared transactions, which the budget
+ * can take back. */
 #pragma once
 
 #include "handlers/http/exchange.h"

@@ -1,9 +1,11 @@
 """With users, only they get in."""
 
 import signal
+import time
 
 import pytest
-from kazoo.exceptions import NoAuthError
+from kazoo.exceptions import AuthFailedError, NoAuthError
+from kazoo.security import make_digest_acl_credential
 
 from support.gateway import run_pgkeeper
 from support.waiting import in_parallel
@@ -12,6 +14,8 @@ from zookeeper.frames import Error, Mode
 from zookeeper.raw import word
 
 APP, ADMIN = "app:app-password", "admin:admin-password"
+# A refusal of the credentials comes under their xid.
+FIRST_READ = f.get_data("/")._replace(xid=-4)
 
 
 def line_for(credential):
@@ -49,9 +53,51 @@ def test_a_stranger_reads_nothing_and_writes_nothing(gateway, connect):
 @pytest.mark.parametrize("credential", ["app:wrong", "nobody:app-password", "app", "", None])
 def test_a_wrong_password_fails_and_closes(gateway, connect, credential):
     client = connect(gateway)
-    client.send(f.auth(credential), f.get_data("/"))
-    assert client.read().error == Error.AUTH_FAILED
+    client.do(f.auth(credential))
+    assert client.error(FIRST_READ) == Error.AUTH_FAILED
     assert client.read_to_end() == b""
+
+
+@pytest.mark.parametrize("other", ["other:secret", "app:for-an-acl"])
+def test_the_order_of_credentials_does_not_matter(gateway, connect, dial, other):
+    first = connect(gateway)
+    first.do(f.auth(other), f.auth(APP))
+    path = first.do(f.create("/order-", mode=Mode.SEQUENTIAL,
+                             acl=[(f.ALL, "digest", make_digest_acl_credential(*other.split(":")))]))
+    second = dial(gateway)
+    second.resume(first)
+    second.do(f.auth(other), f.auth(APP), f.get_data(path))
+
+
+def test_kazoo_learns_of_a_wrong_password_at_its_first_request(gateway, start_kazoo):
+    with pytest.raises(AuthFailedError):
+        start_kazoo(gateway, auth_data=[("digest", "app:wrong")]).get("/")
+
+
+def test_the_pings_of_a_resumed_session_renew_it_before_it_authenticates(gateway, connect, dial):
+    first = connect(gateway, timeout_ms=2000)
+    first.do(f.auth(APP))
+    second = dial(gateway)
+    second.resume(first)
+    for _ in range(30):
+        second.do(f.PING)
+        time.sleep(0.1)
+    second.do(f.auth(APP), f.get_data("/"))
+
+
+def test_a_flag_admits_anonymous_clients_under_the_acls(start_gateway, users_file, connect):
+    gateway = start_gateway("--users-file", users_file, "--zk-allow-anonymous",
+                            "--zk-words", "MNTR, dump", "--zk-ensemble-names", "blue, green")
+    app, anonymous = connect(gateway), connect(gateway)
+    app.do(f.auth(APP), f.create("/apps", acl=[(f.ALL, "auth", "")]))
+    anonymous.do(f.create("/open"), f.auth("app:guess"), f.auth("green", "ensemble"))
+    assert anonymous.error(f.get_data("/apps")) == Error.NO_AUTH
+    gateway.api.get("/v1/nodes/open", expect=401)
+    assert "zk_version" in word(gateway.zk_port, "mntr")
+    assert "Sessions" in word(gateway.zk_port, "dump")
+    assert "not executed" in word(gateway.zk_port, "cons")
+    anonymous.send(f.auth("red", "ensemble"))
+    assert anonymous.read_to_end() == b""
 
 
 def test_a_user_gets_in_with_requests_right_behind_the_handshake(gateway, dial):
@@ -102,6 +148,8 @@ def test_only_three_words_are_served(gateway):
     assert "Mode: standalone" in word(gateway.zk_port, "srvr")
     for text in "stat mntr cons envi conf srst crst wchs".split():
         assert "not in the whitelist" in word(gateway.zk_port, text)
+    for text in "dump wchc wchp".split():
+        assert "authentication is on" in word(gateway.zk_port, text)
 
 
 def test_a_reload_drops_only_those_whom_it_removes(gateway, users_file, connect):
@@ -123,5 +171,10 @@ def test_a_reload_drops_only_those_whom_it_removes(gateway, users_file, connect)
 
 def test_a_burst_of_wrong_passwords_delays_a_user_but_does_not_fail_it(gateway, connect):
     credentials = [f"app:guess{n}" for n in range(40)] + [APP]
-    errors = in_parallel(lambda text: connect(gateway).error(f.auth(text)), credentials)
-    assert errors == [Error.AUTH_FAILED] * 40 + [Error.OK]
+
+    def read_with(credential):
+        client = connect(gateway)
+        client.do(f.auth(credential))
+        return client.error(FIRST_READ)
+
+    assert in_parallel(read_with, credentials) == [Error.AUTH_FAILED] * 40 + [Error.OK]

@@ -215,10 +215,13 @@ def test_quotas_are_refused(gateway, zk):
     gateway.wait_for_log("quotas are not supported")
 
 
-def test_sasl_is_refused(gateway, zk):
-    assert zk.error(f.Request(102, f.pack(b""))) == Error.AUTH_FAILED
-    assert zk.read_to_end() == b""
-    gateway.wait_for_log("SASL is not supported")
+def test_without_sasl_a_token_gets_a_null_one_back(like_apache, zk):
+    assert zk.do(f.Request(102, f.pack(b""), f.Reader.data)) is None
+    zk.do(f.get_data("/"))
+
+
+def test_any_ensemble_is_accepted(zk):
+    zk.do(f.auth("any", "ensemble"), f.get_data("/"))
 
 
 @pytest.mark.parametrize("opcode", [-10, -1, 0, 10, 13, 20, 108, 256 + 2, 256 + 14, -2**31])

@@ -85,6 +85,13 @@ def test_envi_and_conf(server, start_kazoo):
     assert (settings["clientPort"], settings["minSessionTimeout"]) == (str(server.zk_port), "1000")
 
 
-def test_other_words_are_refused_as_tools_expect(server):
-    assert word(server.zk_port, "dump") == (
-        "dump is not executed because it is not in the whitelist.\n")
+def test_sessions_and_watches_are_listed_as_zookeeper_lists_them(like_apache, zk, base):
+    session = f"0x{zk.grant.session_id:x}"
+    zk.do(f.create(f"{base}/e", mode=f.Mode.EPHEMERAL), f.get_data(base, True))
+    assert f"\n{session}:\n\t{base}/e\n" in word(like_apache.zk_port, "dump")
+    assert f"{session}\n\t{base}\n" in word(like_apache.zk_port, "wchc")
+    assert f"{base}\n\t{session}\n" in word(like_apache.zk_port, "wchp")
+
+
+def test_a_word_that_is_missing_says_so(server):
+    assert "pgkeeper does not have it" in word(server.zk_port, "dirs")

@@ -1,0 +1,53 @@
+/* The one budget for the memory that both ports hold on their clients' behalf.
+ *
+ * What can wait or be refused asks for room first. What cannot, such as a watch event, is counted
+ * afterwards, and then whoever holds most must give it up. Small holdings are never touched, so
+ * pings and ordinary requests always pass. */
+#pragma once
+
+#include "pipeline/model/client.h"
+#include "pipeline/model/limits.h"
+
+enum { HOLDING_BYTES_ASSURED = 16 * KIB, HOLDING_RANKS = 65 };
+
+struct budget {
+    size_t limit, held;
+    int64_t drops; /* How often a client has lost a request or its connection for the budget. */
+
+    GHashTable *shares;          /* What several may hold -> how many do. */
+    GQueue ranks[HOLDING_RANKS]; /* The large holdings, by the bit length of their size. */
+    GQueue awaiting;             /* Those that wait for their client, longest first. */
+};
+
+struct holding {
+    /* The holder sets these three, and leaves the rest zero. */
+    struct budget *budget;
+    struct client *client;
+    /* Must make the holding smaller. It may run inside a callback of the pipeline. */
+    void (*give_up)(struct holding *holding);
+
+    size_t own, shared;
+    unsigned rank; /* 0 while it is small. */
+    int64_t awaiting_since_ms;
+    GList in_rank, in_awaiting;
+};
+
+void budget_init(struct budget *budget, size_t limit);
+void budget_clear(struct budget *budget);
+
+/* Whether so much is held that those who can be slowed should be. */
+bool budget_is_tight(const struct budget *budget);
+
+/* Makes the largest holdings give up, until the total is within the limit. */
+void budget_enforce(struct budget *budget);
+
+/* Whether the holding's own bytes may become `own`. To that end, others give up who hold much
+ * more, or whose clients have stopped moving. */
+bool holding_make_room(struct holding *holding, size_t own);
+
+/* `awaits_client` says that only the client's reading or sending can free the bytes. */
+void holding_set(struct holding *holding, size_t own, bool awaits_client);
+
+/* For a value or a transaction, which the budget counts once however many hold it. */
+void holding_share(struct holding *holding, const void *thing, size_t bytes);
+void holding_unshare(struct holding *holding, const void *thing, size_t bytes);

@@ -1,0 +1,172 @@
+#include "handlers/tls.h"
+
+#include "handlers/x500_name.h"
+
+#include <string.h>
+
+static const char PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
+
+struct tls_credentials {
+    gnutls_certificate_credentials_t handle;
+    int64_t expiry_s;
+};
+
+struct tls {
+    struct tls_files files;
+    gnutls_priority_t priorities;
+    struct tls_credentials *current;
+};
+
+static void credentials_clear(void *credentials)
+{
+    gnutls_certificate_free_credentials(((struct tls_credentials *)credentials)->handle);
+}
+
+void tls_release(struct tls_credentials *credentials)
+{
+    g_rc_box_release_full(credentials, credentials_clear);
+}
+
+static gnutls_datum_t datum_of(char *text)
+{
+    return (gnutls_datum_t){(unsigned char *)text, (unsigned)strlen(text)};
+}
+
+static char *read_pem(const char *flag, const char *file, GError **error)
+{
+    char *text = NULL;
+    if (!g_file_get_contents(file, &text, NULL, error))
+        g_prefix_error(error, "%s: ", flag);
+    return text;
+}
+
+static int64_t earliest_expiry_s(gnutls_certificate_credentials_t handle)
+{
+    gnutls_x509_crt_t *chain = NULL;
+    unsigned count = 0;
+    int64_t expiry_s = INT64_MAX;
+    gnutls_certificate_get_x509_crt(handle, 0, &chain, &count);
+    for (unsigned i = 0; i < count; i++) {
+        expiry_s = MIN(expiry_s, gnutls_x509_crt_get_expiration_time(chain[i]));
+        gnutls_x509_crt_deinit(chain[i]);
+    }
+    gnutls_free(chain);
+    return expiry_s;
+}
+
+static bool load_pair(struct tls_credentials *credentials, struct tls_files files, GError **error)
+{
+    g_autofree char *chain_text = read_pem("--tls-cert", files.certificate, error);
+    g_autofree char *key_text = chain_text ? read_pem("--tls-key", files.key, error) : NULL;
+    if (!key_text)
+        return false;
+    gnutls_datum_t chain = datum_of(chain_text), key = datum_of(key_text);
+    int status =
+        gnutls_certificate_set_x509_key_mem(credentials->handle, &chain, &key, GNUTLS_X509_FMT_PEM);
+    if (status < 0)
+        g_set_error(
+            error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+            "--tls-cert and --tls-key are not a PEM certificate and its unencrypted key: %s",
+            gnutls_strerror(status));
+    else
+        credentials->expiry_s = earliest_expiry_s(credentials->handle);
+    return status >= 0;
+}
+
+static int verify_client(gnutls_session_t session)
+{
+    unsigned count = 0, faults = 0;
+    if (!gnutls_certificate_get_peers(session, &count))
+        return 0;
+    gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID,
+                                     (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
+    return gnutls_certificate_verify_peers(session, &purpose, 1, &faults) < 0 || faults;
+}
+
+static bool load_authorities(struct tls_credentials *credentials, const char *file, GError **error)
+{
+    g_autofree char *text = read_pem("--tls-client-ca", file, error);
+    if (!text)
+        return false;
+    gnutls_datum_t pem = datum_of(text);
+    if (gnutls_certificate_set_x509_trust_mem(credentials->handle, &pem, GNUTLS_X509_FMT_PEM) > 0)
+        return true;
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                "--tls-client-ca: %s is not a list of PEM certificates", file);
+    return false;
+}
+
+/* A gateway that has only an expired certificate still starts, but none replaces a valid one. */
+static bool is_no_worse(const struct tls_credentials *fresh, const struct tls_credentials *old,
+                        GError **error)
+{
+    int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
+    if (!old || fresh->expiry_s > now_s || old->expiry_s <= now_s)
+        return true;
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "--tls-cert: the certificate has expired");
+    return false;
+}
+
+bool tls_reload(struct tls *tls, GError **error)
+{
+    struct tls_credentials *fresh = g_rc_box_new0(struct tls_credentials);
+    if (gnutls_certificate_allocate_credentials(&fresh->handle) < 0)
+        g_error("out of memory for TLS credentials");
+    gnutls_certificate_set_verify_function(fresh->handle, verify_client);
+    if (!load_pair(fresh, tls->files, error) || !is_no_worse(fresh, tls->current, error) ||
+        (tls->files.client_ca && !load_authorities(fresh, tls->files.client_ca, error))) {
+        tls_release(fresh);
+        return false;
+    }
+    g_clear_pointer(&tls->current, tls_release);
+    tls->current = fresh;
+    return true;
+}
+
+struct tls *tls_load(struct tls_files files, GError **error)
+{
+    struct tls *tls = g_new0(struct tls, 1);
+    tls->files = files;
+    if (gnutls_priority_init(&tls->priorities, PRIORITIES, NULL) < 0)
+        g_error("GnuTLS does not take the priorities %s", PRIORITIES);
+    if (!tls_reload(tls, error))
+        g_clear_pointer(&tls, tls_free);
+    return tls;
+}
+
+void tls_free(struct tls *tls)
+{
+    g_clear_pointer(&tls->current, tls_release);
+    gnutls_priority_deinit(tls->priorities);
+    g_free(tls);
+}
+
+int64_t tls_expiry_s(const struct tls *tls)
+{
+    return tls->current->expiry_s;
+}
+
+struct tls_credentials *tls_begin(struct tls *tls, gnutls_session_t session)
+{
+    gnutls_priority_set(session, tls->priorities);
+    gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->current->handle);
+    if (tls->files.client_ca)
+        gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUEST);
+    return g_rc_box_acquire(tls->current);
+}
+
+char *tls_client_name(gnutls_session_t session)
+{
+    unsigned count = 0;
+    const gnutls_datum_t *chain = gnutls_certificate_get_peers(session, &count);
+    gnutls_x509_crt_t certificate;
+    if (!chain || gnutls_x509_crt_init(&certificate) < 0)
+        return NULL;
+    gnutls_x509_dn_t subject;
+    char *name = NULL;
+    if (gnutls_x509_crt_import(certificate, chain, GNUTLS_X509_FMT_DER) >= 0 &&
+        gnutls_x509_crt_get_subject(certificate, &subject) >= 0)
+        name = x500_name_format(subject);
+    gnutls_x509_crt_deinit(certificate);
+    return name;
+}

@@ -1,0 +1,1 @@
+from zookeeper.conftest import connect, dial, start_kazoo  # noqa: F401

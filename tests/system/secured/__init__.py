@@ -1,0 +1,1 @@
+"""TLS, client certificates and SASL, with real clients and a real KDC."""
