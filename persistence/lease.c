@@ -28,27 +28,26 @@ enum {
     EXTENT
 };
 
-/* A holder that handed the lease back may be taking its last snapshot, which is left to finish. */
-static const char clear_way_sql[] =
-    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity, leader,"
-    "  LATERAL (VALUES ($3::bigint, 'commit'), ($3, 'lease'), (holder, 'commit'),"
-    "                  (CASE WHEN lease_ms > 0 THEN holder END, 'lease'),"
-    "                  (CASE WHEN lease_ms > 0 THEN nullif(holder, $3) END, 'snapshot'))"
-    "          AS ended (gateway, job)"
-    " WHERE (epoch, beat) = ($1::bigint, $2::bigint)"
-    "   AND application_name = 'pgkeeper ' || lpad(to_hex(gateway), 16, '0') || ' ' || job"
-    "   AND usename = current_user AND pid <> pg_backend_pid()";
-
-#define IF_UNCHANGED " WHERE (epoch, beat) = ($1::bigint, $2::bigint) AND NOT halted"
-#define RETURNING_STAMP " RETURNING epoch, beat, xmin::text::bigint"
+#define STAMP "epoch, xmin::text::bigint, ctid"
+/* By its place, which passes over the dead versions that a long transaction keeps. */
+#define IF_STAMPED \
+    " WHERE (epoch, xmin::text::bigint) = ($1::bigint, $2::bigint) AND ctid = $3::tid"
 
 static const char take_sql[] =
     "UPDATE leader SET epoch = epoch + 1, beat = beat + 1, lease_ms = $3::bigint,"
-    " holder = $4::bigint, owns_database = $5::bigint <> 0, address = $6::text" IF_UNCHANGED
-        RETURNING_STAMP;
+    " holder = $4::bigint, owns_database = $5::bigint <> 0, address = $6::text"
+    " WHERE (epoch, beat) = ($1::bigint, $2::bigint) AND NOT halted RETURNING " STAMP;
 
-static const char beat_sql[] = "UPDATE leader SET beat = beat + 1" IF_UNCHANGED
-                               " AND xmin::text::bigint = $3::bigint" RETURNING_STAMP;
+static const char beat_sql[] = "UPDATE leader SET beat = beat + 1" IF_STAMPED " RETURNING " STAMP;
+
+/* A row's lock is written to the WAL, so this waits for the disk and a synchronous standby as any
+ * commit does. It leaves no dead version. */
+static const char cover_sql[] = "SELECT " STAMP " FROM leader" IF_STAMPED " FOR SHARE";
+
+static const char hand_back_sql[] =
+    "UPDATE leader SET beat = beat + 1,"
+    "    lease_ms = CASE epoch WHEN $2::bigint THEN 0 ELSE $3::bigint END"
+    " WHERE holder = $1::bigint";
 
 bool lease_survey(struct db *db, struct log_position known, struct findings *findings,
                   GError **error)
@@ -78,22 +77,16 @@ bool lease_survey(struct db *db, struct log_position known, struct findings *fin
     return true;
 }
 
-bool lease_clear_way(struct db *db, const struct lease *seen, GError **error)
-{
-    return db_execute(
-        db, clear_way_sql,
-        DB_ARGS(db_int(seen->epoch), db_int(seen->beat), db_int(db_options(db)->gateway_id)),
-        error);
-}
-
 static bool update(struct db *db, const char *sql, struct db_args args, struct lease_stamp *stamp,
                    bool *granted, GError **error)
 {
     g_autoptr(PGresult) rows = db_query(db, sql, args, error);
     *granted = rows && PQntuples(rows) == 1;
-    if (*granted)
-        *stamp = (struct lease_stamp){db_get_int(rows, 0, 0), db_get_int(rows, 0, 1),
-                                      db_get_int(rows, 0, 2)};
+    if (*granted) {
+        stamp->epoch = db_get_int(rows, 0, 0);
+        stamp->transaction = db_get_int(rows, 0, 1);
+        memcpy(&stamp->place, PQgetvalue(rows, 0, 2), sizeof stamp->place);
+    }
     return rows != NULL;
 }
 
@@ -107,18 +100,30 @@ bool lease_take(struct db *db, const struct lease *seen, const struct lease *our
                   stamp, granted, error);
 }
 
-bool lease_beat(struct db *db, struct lease_stamp *stamp, bool *granted, GError **error)
+static bool confirm(struct db *db, const char *sql, struct lease_stamp *stamp, bool *granted,
+                    GError **error)
 {
-    return update(db, beat_sql,
-                  DB_ARGS(db_int(stamp->epoch), db_int(stamp->beat), db_int(stamp->transaction)),
-                  stamp, granted, error);
+    return update(
+        db, sql, DB_ARGS(db_int(stamp->epoch), db_int(stamp->transaction), db_place(&stamp->place)),
+        stamp, granted, error);
 }
 
-bool lease_hand_back(struct db *db, GError **error)
+bool lease_beat(struct db *db, struct lease_stamp *stamp, bool *granted, GError **error)
 {
-    return db_execute(db,
-                      "UPDATE leader SET lease_ms = 0, beat = beat + 1 WHERE holder = $1::bigint",
-                      DB_ARGS(db_int(db_options(db)->gateway_id)), error);
+    return confirm(db, beat_sql, stamp, granted, error);
+}
+
+bool lease_cover(struct db *db, struct lease_stamp *stamp, bool *granted, GError **error)
+{
+    return confirm(db, cover_sql, stamp, granted, error);
+}
+
+bool lease_hand_back(struct db *db, int64_t led_epoch, GError **error)
+{
+    return db_execute(
+        db, hand_back_sql,
+        DB_ARGS(db_int(db_options(db)->gateway_id), db_int(led_epoch), db_int(LEASE_WAIT_MS)),
+        error);
 }
 
 bool lease_halt(struct db *db, const struct survey *survey, GError **error)

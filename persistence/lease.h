@@ -3,6 +3,7 @@
 #pragma once
 
 #include "persistence/log_reader.h"
+#include "persistence/row_place.h"
 #include "persistence/survey.h"
 
 /* All that a survey reads. */
@@ -16,17 +17,16 @@ struct findings {
 /* The version of the row that this gateway wrote last. A restore may bring back the same epoch and
  * beat, but not the transaction that wrote them. */
 struct lease_stamp {
-    int64_t epoch, beat, transaction;
+    int64_t epoch, transaction;
+    struct row_place place;
 };
 
+/* Leaves the holder's `presence` out. */
 bool lease_survey(struct db *db, struct log_position known, struct findings *findings,
                   GError **error);
 
-/* Ends the backends that may hold the fence for `seen`'s holder, or for an earlier try of ours. */
-bool lease_clear_way(struct db *db, const struct lease *seen, GError **error);
-
-/* These two set `granted` to whether the row was still as seen or stamped, and the tree not halted.
- * If so, they move the stamp on. */
+/* These three set `granted` to whether the row was still as seen or stamped, and the tree not
+ * halted. If so, they move the stamp on. */
 
 /* Replaces `seen` with `ours`, under the next epoch. */
 bool lease_take(struct db *db, const struct lease *seen, const struct lease *ours,
@@ -35,8 +35,12 @@ bool lease_take(struct db *db, const struct lease *seen, const struct lease *our
 /* Raises the beat by one. */
 bool lease_beat(struct db *db, struct lease_stamp *stamp, bool *granted, GError **error);
 
-/* Lets anyone take the lease at once, if the row still names this gateway. */
-bool lease_hand_back(struct db *db, GError **error);
+/* Passes the fence, and changes nothing. */
+bool lease_cover(struct db *db, struct lease_stamp *stamp, bool *granted, GError **error);
+
+/* If the row still names this gateway, lets anyone take the lease: at once if it is in the epoch
+ * that this gateway has led, and else once an earlier leader's cover has run out. */
+bool lease_hand_back(struct db *db, int64_t led_epoch, GError **error);
 
 /* Stops every gateway, unless `pgkeeper restored` has run since the survey. */
 bool lease_halt(struct db *db, const struct survey *survey, GError **error);

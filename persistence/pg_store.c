@@ -92,6 +92,11 @@ void pg_store_begin_writing(struct pg_store *store, struct db *db, int64_t epoch
     writer_init(&store->writer, db, epoch, end);
 }
 
+void pg_store_move_fence(struct pg_store *store, struct row_place place)
+{
+    store->writer.fence = place;
+}
+
 void pg_store_end_writing(struct pg_store *store)
 {
     if (store->writer.db)

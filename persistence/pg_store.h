@@ -2,6 +2,7 @@
 #pragma once
 
 #include "persistence/log_reader.h"
+#include "persistence/row_place.h"
 #include "persistence/trim.h"
 #include "persistence/worker.h"
 
@@ -31,6 +32,9 @@ void pg_store_note_extent(struct pg_store *store, const struct log_extent *exten
 /* Takes over `db`, which writer_prepare() has readied. The pipeline may then append. */
 void pg_store_begin_writing(struct pg_store *store, struct db *db, int64_t epoch,
                             struct log_position end);
+
+/* After each change to the leader's row. */
+void pg_store_move_fence(struct pg_store *store, struct row_place place);
 
 /* Closes the connection, if there is one. A commit under way may still happen. */
 void pg_store_end_writing(struct pg_store *store);

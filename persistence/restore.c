@@ -15,12 +15,12 @@ static const char end_sessions_sql[] =
     "     (SELECT coalesce(substring(path FROM '^(.+)/'), '/') FROM ephemerals)";
 
 /* A backup may be restored twice, and knows nothing of the first jump. The clock does: no tree
- * issues zxids as fast as this counts them. So a jump must not pass the clock, unless that is
- * plainly wrong. */
+ * issues zxids as fast as this counts them. So a jump lands on the clock; or, where imported zxids
+ * are past that already, is as long as the clock. */
 static int64_t choose_zxid(int64_t last_zxid, int64_t now_ms)
 {
     int64_t by_clock = (now_ms - START_OF_2025_MS) * ZXIDS_PER_MS;
-    return by_clock > last_zxid + 1 ? by_clock : last_zxid + BLIND_JUMP;
+    return by_clock > last_zxid + 1 ? by_clock : last_zxid + MAX(by_clock, BLIND_JUMP);
 }
 
 static int64_t begin_anew(struct db *db, GError **error)

@@ -2,19 +2,23 @@
 
 /* Reading the epoch would be no fence: the lock makes a takeover wait for this commit, and this
  * commit for a takeover. */
+#define FENCE "SELECT FROM leader WHERE epoch = $1::bigint AND NOT halted"
+
+/* The row is first sought by its place, since a long transaction keeps all its dead versions in the
+ * way. That fails only just after a beat. */
 static const char append_sql[] =
     "INSERT INTO log SELECT $4::bigint, $5::bigint, $3::bigint, $6::bigint, $7::bigint,"
     "    total_bytes + $7, $8::bigint[], $9::bigint[], $10::\"char\"[], $11::text[], $12::bytea[],"
     "    $13::text[], $14::bigint[], $15::bytea"
-    " FROM log, (SELECT FROM leader WHERE epoch = $1::bigint AND NOT halted FOR SHARE) AS fence"
-    " WHERE last_zxid = $2::bigint AND checksum = $3"
+    " FROM log WHERE last_zxid = $2::bigint AND checksum = $3"
+    "   AND (EXISTS (" FENCE " AND ctid = $16::tid FOR SHARE) OR EXISTS (" FENCE " FOR SHARE))"
     " RETURNING total_bytes";
-enum { ROW_ARGS = 7, APPEND_ARGS = ROW_ARGS + LOG_COLUMN_COUNT };
+enum { ROW_ARGS = 7, PLACE_ARG = ROW_ARGS + LOG_COLUMN_COUNT, APPEND_ARGS };
 
 /* The key is one that no other row has, so it waits for nobody. */
-static const char trial_sql[] =
-    "INSERT INTO log VALUES (0, -$1::bigint, 0, 0, 0, 0, '{}', '{}', '{}', '{}', '{}', '{}', '{}',"
-    "                        repeat('x', $2::bigint::integer)::bytea)";
+static const char trial_sql[] = "INSERT INTO log VALUES (0, -abs($1::bigint), 0, 0, 0, 0, '{}', "
+                                "'{}', '{}', '{}', '{}', '{}', '{}',"
+                                "                        repeat('x', $2::bigint::integer)::bytea)";
 
 bool writer_prepare(struct db *db, size_t trial_bytes, GError **error)
 {
@@ -46,9 +50,10 @@ static struct db_args encode(struct writer *writer, struct txn *const *txns, siz
     const int64_t numbers[ROW_ARGS] = {writer->epoch,      writer->end.zxid,  writer->end.checksum,
                                        txns[0]->zxid,      writer->sent.zxid, writer->sent.checksum,
                                        (int64_t)row->bytes};
-    for (size_t i = 0; i < APPEND_ARGS; i++)
+    for (size_t i = 0; i < PLACE_ARG; i++)
         args[i] = i < ROW_ARGS ? db_int(numbers[i])
                                : (struct db_arg){.bytes = row->columns[i - ROW_ARGS]};
+    args[PLACE_ARG] = db_place(&writer->fence);
     return (struct db_args){args, APPEND_ARGS};
 }
 

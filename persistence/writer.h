@@ -3,10 +3,12 @@
 
 #include "persistence/db.h"
 #include "persistence/log_row.h"
+#include "persistence/row_place.h"
 
 struct writer {
     struct db *db; /* Borrowed. */
     int64_t epoch;
+    struct row_place fence;  /* Where the leader's row was last. Only a hint. */
     struct log_position end; /* Of the last row that is committed. */
     int64_t total_bytes;     /* The same. Known after the first commit. */
     struct log_position sent;

@@ -6,7 +6,11 @@
 /* Well inside a step of session time, so that an idle loop loses none of it. */
 enum { TICK_MS = SESSION_STEP_MS_MAX / 2 };
 
-enum { TURN_SETTLES_MAX = 500 };
+enum {
+    TURN_SETTLES_MAX = 500,
+    /* A follower that is behind, and has applied nothing for so long, sends its clients away. */
+    LAG_MS_MAX = 3000,
+};
 
 static void gateway_clear(void *item)
 {
@@ -67,6 +71,12 @@ static void wire_stages(struct pipeline *pipeline, const struct pipeline_options
     pipeline->forward = (struct forward){.backlog = &pipeline->backlog, .clock = options->clock};
     forward_init(&pipeline->forward, &pipeline->final.stage);
 
+    pipeline->dispatch = (struct dispatch){.prep = &pipeline->prep.stage,
+                                           .forward = &pipeline->forward,
+                                           .service = &pipeline->service,
+                                           .attachments = &pipeline->attachments,
+                                           .backlog = &pipeline->backlog};
+
     pipeline->upkeep =
         (struct upkeep){.outstanding = &pipeline->outstanding, .stats = &pipeline->stats};
 }
@@ -74,7 +84,7 @@ static void wire_stages(struct pipeline *pipeline, const struct pipeline_options
 static void hand_out_state(struct pipeline *pipeline, struct state *state)
 {
     pipeline->state = pipeline->prep.ledger.state = pipeline->upkeep.state = state;
-    pipeline->sync.snapshots.state = pipeline->forward.state = state;
+    pipeline->sync.snapshots.state = pipeline->forward.state = pipeline->dispatch.state = state;
     final_set_state(&pipeline->final, state);
 }
 
@@ -115,21 +125,34 @@ void pipeline_free(struct pipeline *pipeline)
     g_free(pipeline);
 }
 
-/* Tells the parts when service has begun or ended. */
+/* Tells the parts when service has ended. */
 static void update_service(struct pipeline *pipeline)
 {
-    if (pipeline->in_service == pipeline_serving(pipeline))
-        return;
-    pipeline->in_service = !pipeline->in_service;
-    if (!pipeline->in_service) {
+    bool was_in_service = pipeline->in_service;
+    pipeline->in_service = pipeline_serving(pipeline);
+    if (was_in_service && !pipeline->in_service) {
         attachments_evict_all(&pipeline->attachments);
         cursors_end(&pipeline->final.cursors, false,
-                    "this gateway can no longer vouch for the log: resume from the last zxid");
-    } else if (pipeline->service.role == ROLE_LEADER) {
-        sessions_restart(&pipeline->state->sessions);
-        attachments_revoke_all(&pipeline->attachments);
-        pipeline->upkeep.last_turn_ms = pipeline_now_ms(pipeline);
+                    "this gateway has lost touch with the log: resume from the last zxid");
     }
+}
+
+/* Ends the waits for a leader, a cover or the log that have lasted too long. */
+static void review_waits(struct pipeline *pipeline)
+{
+    struct service *service = &pipeline->service;
+    int64_t now_ms = pipeline_now_ms(pipeline);
+    if (pipeline->state->zxid >= service->leader_zxid)
+        pipeline->abreast_ms = now_ms;
+    service->lagging = now_ms - pipeline->abreast_ms >= LAG_MS_MAX;
+    if (now_ms >= pipeline->review_ms) {
+        pipeline->review_ms = now_ms + TICK_MS;
+        service->holding &= now_ms < pipeline->hold_until_ms;
+        dispatch_held(&pipeline->dispatch, now_ms);
+        dispatch_refuse_overdue(&pipeline->dispatch, &pipeline->sync.cover.waiting, now_ms,
+                                "PostgreSQL has not confirmed that this gateway still leads");
+    }
+    update_service(pipeline);
 }
 
 static void submit_all(struct pipeline *pipeline, struct request_queue requests)
@@ -143,10 +166,10 @@ static void run_upkeep(struct pipeline *pipeline)
     struct upkeep *upkeep = &pipeline->upkeep;
     int64_t now_ms = pipeline_now_ms(pipeline);
     upkeep_drop_receipts(upkeep, now_ms);
-    if (pipeline->service.role != ROLE_LEADER || service_refusal(&pipeline->service, now_ms))
+    if (!pipeline_leads(pipeline))
         return;
     submit_all(pipeline,
-               upkeep_expire_sessions(upkeep, now_ms, sync_commit_age_ms(&pipeline->sync, now_ms)));
+               upkeep_expire_sessions(upkeep, now_ms, sync_stall_ms(&pipeline->sync, now_ms)));
     if (!pipeline_saturated(pipeline))
         submit_all(pipeline, upkeep_reap_nodes(upkeep, now_ms));
 }
@@ -170,13 +193,13 @@ static void begin_waiting(struct pipeline *pipeline, bool all)
 
 void pipeline_tick(struct pipeline *pipeline)
 {
-    update_service(pipeline);
+    review_waits(pipeline);
     run_upkeep(pipeline);
     settle_locks(pipeline);
     begin_waiting(pipeline, false);
     if (pipeline->service.role == ROLE_LEADER)
         snapshots_tick(&pipeline->sync.snapshots);
-    struct stage *first = pipeline_first_stage(pipeline);
+    struct stage *first = dispatch_stage(&pipeline->dispatch);
     first->flush(first);
 }
 
@@ -192,8 +215,9 @@ int pipeline_wait_ms(struct pipeline *pipeline)
 void pipeline_shutdown(struct pipeline *pipeline)
 {
     pipeline->service.stopping = true;
+    pipeline_stop_holding(pipeline);
     begin_waiting(pipeline, true);
-    struct stage *first = pipeline_first_stage(pipeline);
+    struct stage *first = dispatch_stage(&pipeline->dispatch);
     first->shutdown(first);
 }
 
@@ -225,17 +249,43 @@ void pipeline_replay(struct pipeline *pipeline, struct txn *txn)
     date_changes(pipeline);
     final_apply(&pipeline->final, txn);
     forward_release(&pipeline->forward);
+    pipeline->abreast_ms = instant_ms(pipeline->state->clock);
+}
+
+void pipeline_set_hold(struct pipeline *pipeline, int64_t hold_ms)
+{
+    pipeline->dispatch.hold_ms = hold_ms;
 }
 
 void pipeline_stand_down(struct pipeline *pipeline, const char *reason)
 {
-    service_stand_down(&pipeline->service, reason);
-    sync_fail(&pipeline->sync, pipeline->service.idle_reason);
+    struct service *service = &pipeline->service;
+    int64_t now_ms = pipeline_now_ms(pipeline);
+    if (service->role != ROLE_NONE) {
+        service->holding = pipeline->dispatch.hold_ms > 0 && !service_refusal(service);
+        pipeline->hold_until_ms = now_ms + pipeline->dispatch.hold_ms;
+    }
+    service_stand_down(service, reason);
     outstanding_retire(&pipeline->outstanding, INT64_MAX);
     lock_attempts_forget_all(&pipeline->lock_attempts);
-    forward_unlink(&pipeline->forward, pipeline->service.idle_reason);
-    update_service(pipeline);
+    dispatch_again(&pipeline->dispatch, forward_recall(&pipeline->forward, reason), now_ms);
+    dispatch_again(&pipeline->dispatch, sync_recall(&pipeline->sync, reason), now_ms);
     begin_waiting(pipeline, true); /* What a follower has sent must not outlive this role. */
+    if (service->stopping && !service->stopped)
+        pipeline->forward.stage.shutdown(&pipeline->forward.stage);
+    update_service(pipeline);
+}
+
+void pipeline_stop_holding(struct pipeline *pipeline)
+{
+    pipeline->service.holding = false;
+    dispatch_held(&pipeline->dispatch, pipeline_now_ms(pipeline));
+    update_service(pipeline);
+}
+
+void pipeline_evict_sessions(struct pipeline *pipeline)
+{
+    attachments_evict_all(&pipeline->attachments);
 }
 
 void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures)
@@ -261,13 +311,39 @@ void pipeline_lead(struct pipeline *pipeline, struct followers *followers)
     pipeline->attachments.followers = followers;
     prep_resume(&pipeline->prep);
     snapshots_resume(&pipeline->sync.snapshots);
+    upkeep_resume(&pipeline->upkeep, pipeline_now_ms(pipeline));
+    pipeline_stop_holding(pipeline);
 }
 
-void pipeline_extend_lease(struct pipeline *pipeline, int64_t until_steady_ms)
+void pipeline_renew_all(struct pipeline *pipeline)
 {
-    update_service(pipeline); /* The lease may have lapsed since the last tick. */
-    pipeline->service.lease_until_ms = until_steady_ms;
-    update_service(pipeline);
+    sessions_extend(&pipeline->state->sessions, SESSION_GRACE_MS_FULL);
+    attachments_revoke_all(&pipeline->attachments);
+}
+
+bool pipeline_leads(const struct pipeline *pipeline)
+{
+    return pipeline->service.role == ROLE_LEADER && !pipeline->service.stopping;
+}
+
+void pipeline_cover(struct pipeline *pipeline, int64_t until_steady_ms)
+{
+    sync_cover(&pipeline->sync, until_steady_ms * US_PER_MS);
+}
+
+int64_t pipeline_spare_cover_ms(const struct pipeline *pipeline)
+{
+    return cover_spare_ms(&pipeline->sync.cover);
+}
+
+void pipeline_set_doubt(struct pipeline *pipeline, bool in_doubt)
+{
+    pipeline->sync.in_doubt = in_doubt;
+}
+
+int64_t pipeline_commit_sent_ms(const struct pipeline *pipeline)
+{
+    return pipeline->sync.batch_sent_us / US_PER_MS;
 }
 
 void pipeline_committed(struct pipeline *pipeline)
@@ -276,9 +352,12 @@ void pipeline_committed(struct pipeline *pipeline)
     sync_committed(&pipeline->sync);
 }
 
-void pipeline_commit_refused(struct pipeline *pipeline)
+void pipeline_commit_refused(struct pipeline *pipeline, const char *reason)
 {
-    pipeline->sync.batch_refused = true;
+    struct request_queue hopeless = sync_refused(&pipeline->sync);
+    for (struct request *request = hopeless.head; request; request = request->next)
+        request_fail(request, STATUS_UNAVAILABLE, NULL, "cannot commit: %s", reason);
+    dispatch_again(&pipeline->dispatch, hopeless, pipeline_now_ms(pipeline));
 }
 
 bool pipeline_commit_overdue(const struct pipeline *pipeline)
@@ -297,12 +376,19 @@ void pipeline_follow(struct pipeline *pipeline, struct leader_link *link)
              !pipeline->service.stopping);
     pipeline->service.role = ROLE_FOLLOWER;
     pipeline->forward.link = link;
-    update_service(pipeline);
+    pipeline->abreast_ms = pipeline_now_ms(pipeline);
+    pipeline_stop_holding(pipeline);
 }
 
 void pipeline_answered(struct pipeline *pipeline, struct request *request)
 {
+    dispatch_note_answer(&pipeline->dispatch, request);
     forward_answered(&pipeline->forward, request);
+}
+
+void pipeline_take_back(struct pipeline *pipeline, struct request *request, bool attempted)
+{
+    forward_take_back(&pipeline->forward, request, attempted);
 }
 
 void pipeline_set_leader_progress(struct pipeline *pipeline, int64_t zxid, bool stalled)

@@ -39,8 +39,17 @@ void pipeline_load(struct pipeline *pipeline, struct state *state, int64_t tree_
 /* Applies the next transaction of the stored log. Not on the leader. */
 void pipeline_replay(struct pipeline *pipeline, struct txn *txn);
 
-/* Gives up any role, and fails the writes that wait for a commit. `reason` is a sentence. */
+/* How long a request may wait for a leader, or for its cover. At first that is 0. */
+void pipeline_set_hold(struct pipeline *pipeline, int64_t hold_ms);
+
+/* Gives up any role. What was under way and what arrives then waits for the next role, and
+ * connections and watches stay, for the length of the hold. Only a write that may have been
+ * committed fails at once, unless it has an idempotency key. `reason` is a sentence. */
 void pipeline_stand_down(struct pipeline *pipeline, const char *reason);
+void pipeline_stop_holding(struct pipeline *pipeline);
+
+/* Closes every connection that a session is bound to. */
+void pipeline_evict_sessions(struct pipeline *pipeline);
 
 /* A zxid below one that is known already is ignored. */
 void pipeline_set_store_figures(struct pipeline *pipeline, const struct store_figures *figures);
@@ -51,14 +60,30 @@ GArray *gateways_new(void);
 
 /* Leading. */
 
-/* The state must be at the end of the log. Nothing is served before pipeline_extend_lease(). */
+/* The state must be at the end of the log. Sessions carry on with the time that they had left. */
 void pipeline_lead(struct pipeline *pipeline, struct followers *followers);
-void pipeline_extend_lease(struct pipeline *pipeline, int64_t until_steady_ms);
 
+/* Before leading after another gateway: gives every session a full timeout. */
+void pipeline_renew_all(struct pipeline *pipeline);
+
+/* Whether it leads, and takes new requests. */
+bool pipeline_leads(const struct pipeline *pipeline);
+
+/* Lets it answer out of memory the requests that arrive before this time. */
+void pipeline_cover(struct pipeline *pipeline, int64_t until_steady_ms);
+
+/* By how much the cover outlasts the last request that needed it: not positive while some wait. */
+int64_t pipeline_spare_cover_ms(const struct pipeline *pipeline);
+
+/* While the lease is in doubt no commit begins, since its outcome might never be known. */
+void pipeline_set_doubt(struct pipeline *pipeline, bool in_doubt);
+
+/* Of the batch in flight: a steady time before the store got it; and its end. */
+int64_t pipeline_commit_sent_ms(const struct pipeline *pipeline);
 void pipeline_committed(struct pipeline *pipeline);
 
 /* Before standing down: the batch in flight has certainly not been committed. */
-void pipeline_commit_refused(struct pipeline *pipeline);
+void pipeline_commit_refused(struct pipeline *pipeline, const char *reason);
 
 /* Whether a write has waited WRITE_WAIT_MS_MAX for its commit. Standing down answers it. */
 bool pipeline_commit_overdue(const struct pipeline *pipeline);
@@ -71,6 +96,9 @@ void pipeline_snapshot_ended(struct pipeline *pipeline, bool stored);
 /* The state must not be ahead of the leader's. */
 void pipeline_follow(struct pipeline *pipeline, struct leader_link *link);
 void pipeline_answered(struct pipeline *pipeline, struct request *request);
+
+/* Before standing down: the leader will not answer it. If `attempted`, it may have committed it. */
+void pipeline_take_back(struct pipeline *pipeline, struct request *request, bool attempted);
 
 /* The leader's last word on how far it is, and on whether its commits have stalled. */
 void pipeline_set_leader_progress(struct pipeline *pipeline, int64_t zxid, bool stalled);

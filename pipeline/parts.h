@@ -2,6 +2,7 @@
  * others that it uses. */
 #pragma once
 
+#include "pipeline/dispatch.h"
 #include "pipeline/final/final.h"
 #include "pipeline/forward/forward.h"
 #include "pipeline/prep/prep.h"
@@ -11,9 +12,10 @@
 
 struct pipeline {
     struct turnstile turnstile;
+    struct dispatch dispatch;
     struct prep prep;
     struct sync sync;
-    struct forward forward; /* Also refuses requests while there is no role. */
+    struct forward forward;
     struct final final;
     struct upkeep upkeep;
 
@@ -24,6 +26,8 @@ struct pipeline {
     struct backlog backlog;
     struct service service;
     bool in_service; /* What pipeline_serving() was when the parts were last told. */
+    int64_t hold_until_ms, review_ms;
+    int64_t abreast_ms; /* When it last applied some log, or lacked none. */
     clock_reader *clock;
 
     struct stats stats;
@@ -40,9 +44,3 @@ static inline int64_t pipeline_now_ms(const struct pipeline *pipeline)
 
 /* Starts a request that has passed the turnstile. */
 void pipeline_begin(struct pipeline *pipeline, struct request *request);
-
-/* The stage that takes new requests, in the present role. */
-static inline struct stage *pipeline_first_stage(struct pipeline *pipeline)
-{
-    return pipeline->service.role == ROLE_LEADER ? &pipeline->prep.stage : &pipeline->forward.stage;
-}

@@ -8,16 +8,15 @@ enum { COMMIT_STALL_MS = 1500 };
 
 bool pipeline_serving(const struct pipeline *pipeline)
 {
-    return service_is_on(&pipeline->service, pipeline_now_ms(pipeline));
+    return service_is_on(&pipeline->service);
 }
 
 const char *pipeline_unready_reason(const struct pipeline *pipeline)
 {
-    int64_t now_ms = pipeline_now_ms(pipeline);
-    const char *refusal = service_refusal(&pipeline->service, now_ms);
-    if (refusal)
+    const char *refusal = service_refusal(&pipeline->service);
+    if (refusal && !pipeline->service.holding)
         return refusal;
-    if (sync_commit_age_ms(&pipeline->sync, now_ms) > COMMIT_STALL_MS)
+    if (sync_stall_ms(&pipeline->sync, pipeline_now_ms(pipeline)) > COMMIT_STALL_MS)
         return "a commit has stalled in PostgreSQL";
     return pipeline->service.leader_stalled ? "the leader's commit has stalled in PostgreSQL"
                                             : NULL;
@@ -67,12 +66,7 @@ void pipeline_begin(struct pipeline *pipeline, struct request *request)
 
     if (request->consistency == CONSISTENCY_STALE && !may_be_stale(pipeline, request))
         request->consistency = CONSISTENCY_LINEARIZABLE;
-    const char *refusal = service_refusal(&pipeline->service, instant_ms(request->arrived));
-    if (refusal && (request->consistency != CONSISTENCY_STALE || pipeline->service.stopping))
-        request_fail(request, STATUS_UNAVAILABLE, NULL, "%s", refusal);
-
-    struct stage *first = pipeline_first_stage(pipeline);
-    first->process(first, request);
+    dispatch_request(&pipeline->dispatch, request, instant_ms(request->arrived));
 }
 
 void pipeline_submit(struct pipeline *pipeline, struct request *request)

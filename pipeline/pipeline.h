@@ -40,7 +40,7 @@ size_t pipeline_client_count(const struct pipeline *pipeline);
 void pipeline_each_watch(const struct client *client,
                          void (*visit)(const char *path, void *context), void *context);
 
-/* Whether linearizable reads and renewals can be answered now. */
+/* Whether linearizable reads and renewals are answered, now or after a takeover. */
 bool pipeline_serving(const struct pipeline *pipeline);
 
 /* Why writes cannot be served now, as a sentence, or NULL if they can. */

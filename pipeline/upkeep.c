@@ -4,22 +4,34 @@ enum {
     /* Each kind of work does this much in a turn, so that clients get theirs in between. */
     TURN_ITEMS_MAX = 500,
     /* ZooKeeper's pings wait behind their connection's writes, so a stall stops renewals. */
-    COMMIT_STALL_MS = 500,
+    STALL_MS = 500,
+    /* After a shorter pause, sessions get just its length: a full timeout each time would keep a
+     * silent one for ever where connections are often replaced. */
+    LONG_PAUSE_MS = 2000,
     REAP_RETRY_MS = 1000,
 };
 
-static void advance_session_time(struct upkeep *upkeep, int64_t now_ms, int64_t commit_age_ms)
+void upkeep_resume(struct upkeep *upkeep, int64_t now_ms)
 {
-    int64_t elapsed_ms = now_ms - upkeep->last_turn_ms;
+    int64_t pause_ms = now_ms - upkeep->last_turn_ms;
     upkeep->last_turn_ms = now_ms;
-    if (commit_age_ms < COMMIT_STALL_MS)
-        upkeep->state->sessions.time_ms += MIN(elapsed_ms, SESSION_STEP_MS_MAX);
+    sessions_extend(&upkeep->state->sessions,
+                    pause_ms < LONG_PAUSE_MS ? pause_ms : SESSION_GRACE_MS_FULL);
 }
 
-struct request_queue upkeep_expire_sessions(struct upkeep *upkeep, int64_t now_ms,
-                                            int64_t commit_age_ms)
+static void advance_session_time(struct upkeep *upkeep, int64_t now_ms, int64_t stall_ms)
 {
-    advance_session_time(upkeep, now_ms, commit_age_ms);
+    int64_t elapsed_ms = now_ms - upkeep->last_turn_ms;
+    if (elapsed_ms >= STALL_MS)
+        upkeep_resume(upkeep, now_ms);
+    else if (stall_ms < STALL_MS)
+        upkeep->state->sessions.time_ms += MIN(elapsed_ms, SESSION_STEP_MS_MAX);
+    upkeep->last_turn_ms = now_ms;
+}
+
+struct request_queue upkeep_expire_sessions(struct upkeep *upkeep, int64_t now_ms, int64_t stall_ms)
+{
+    advance_session_time(upkeep, now_ms, stall_ms);
     struct request_queue closes = {0};
     for (size_t work = 0; work < TURN_ITEMS_MAX; work++) {
         const struct session *session = sessions_take_expired(&upkeep->state->sessions);

@@ -18,7 +18,10 @@ void upkeep_drop_receipts(struct upkeep *upkeep, int64_t now_ms);
 
 /* On the leader, while it serves. The caller submits the requests that these return. */
 
-/* Moves session time on, unless the commit under way has stalled. */
+/* Makes up to the sessions for the time since its last turn. */
+void upkeep_resume(struct upkeep *upkeep, int64_t now_ms);
+
+/* Moves session time on, unless PostgreSQL has kept requests waiting for a long `stall_ms`. */
 struct request_queue upkeep_expire_sessions(struct upkeep *upkeep, int64_t now_ms,
-                                            int64_t commit_age_ms);
+                                            int64_t stall_ms);
 struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t now_ms);

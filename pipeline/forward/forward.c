@@ -1,5 +1,10 @@
 #include "pipeline/forward/forward.h"
 
+#include "pipeline/base/hash.h"
+#include "pipeline/model/retry.h"
+
+enum { RENEWAL_MS = SESSION_TIMEOUT_MS_MIN / 4 };
+
 static void shut_down_if_idle(struct forward *forward)
 {
     if (forward->shutting_down && forward->under_way == 0) {
@@ -11,6 +16,7 @@ static void shut_down_if_idle(struct forward *forward)
 static void pass_on(struct forward *forward, struct request *request)
 {
     forward->under_way--;
+    retry_settle(request);
     forward->stage.next->process(forward->stage.next, request);
 }
 
@@ -35,6 +41,17 @@ static bool is_local_read(const struct request *request)
            request->client && instant_ms(request->arrived) < request->client->local_reads_until_ms;
 }
 
+static enum status admit_write(struct forward *forward, struct request *request)
+{
+    for (size_t i = 0; forward->link->version == 1 && i < request->op_count; i++) {
+        if (op_needs_link_2(&request->ops[i], request->shape == SHAPE_MULTI))
+            return request_fail(request, STATUS_UNAVAILABLE, NULL,
+                                "the leader runs an older release, which cannot do this: finish "
+                                "the upgrade first");
+    }
+    return backlog_admit(forward->backlog, request);
+}
+
 static void process(struct stage *stage, struct request *request)
 {
     struct forward *forward = CONTAINER_OF(stage, struct forward, stage);
@@ -44,9 +61,9 @@ static void process(struct stage *stage, struct request *request)
 
     if (request->status != STATUS_OK || is_local_read(request))
         clear(forward, request);
-    else if (request_is_write(request) && backlog_admit(forward->backlog, request) == STATUS_OK)
+    else if (request_is_write(request) && admit_write(forward, request) == STATUS_OK)
         forward->link->send(forward->link, request, false);
-    else if (request->session.id) /* Even if it was throttled, it renews its session. */
+    else if (request->session.id) /* Even if it was refused, it renews its session. */
         forward->link->send(forward->link, request, true);
     else
         g_ptr_array_add(forward->askers, request);
@@ -73,9 +90,49 @@ static void share_answer(struct forward *forward, struct request *question)
     request_free(question);
 }
 
+static bool is_question(const struct request *request)
+{
+    return request->internal && request_is(request, OP_PING);
+}
+
+/* Also tells such a request from a client's. */
+static void end_renewal(struct request *renewal)
+{
+    request_free(renewal);
+}
+
+void forward_renew(struct forward *forward, const struct request *request)
+{
+    if (!forward->link || !request->session.id || request->internal)
+        return;
+    struct request *renewal = request_new(OP_PING);
+    renewal->session = request->session;
+    renewal->done = end_renewal;
+    forward->link->send(forward->link, renewal, true);
+}
+
+/* A client whose answer waits for the log may send nothing more until it has it. */
+static void renew_answered(struct forward *forward, int64_t now_ms)
+{
+    const struct request *oldest = g_queue_peek_head(&forward->answered);
+    if (!oldest || now_ms < MAX(instant_ms(oldest->arrived), forward->renewed_ms) + RENEWAL_MS)
+        return;
+    forward->renewed_ms = now_ms;
+    g_autoptr(GHashTable) renewed = g_hash_table_new(hash_int64, g_int64_equal);
+    for (GList *link = forward->answered.head; link; link = link->next) {
+        struct request *request = link->data;
+        if (g_hash_table_add(renewed, &request->session.id))
+            forward_renew(forward, request);
+    }
+}
+
 void forward_answered(struct forward *forward, struct request *request)
 {
-    if (request->internal && request_is(request, OP_PING)) {
+    if (request->done == end_renewal) {
+        end_renewal(request);
+        return;
+    }
+    if (is_question(request)) {
         share_answer(forward, request);
         return;
     }
@@ -115,14 +172,64 @@ static struct request *take_question(struct forward *forward)
     return question;
 }
 
-void forward_unlink(struct forward *forward, const char *reason)
+void forward_take_back(struct forward *forward, struct request *request, bool attempted)
+{
+    if (request->done == end_renewal) {
+        end_renewal(request);
+    } else if (is_question(request)) {
+        g_autoptr(GPtrArray) askers = request->context;
+        for (size_t i = 0; i < askers->len; i++)
+            forward_take_back(forward, askers->pdata[i], false);
+        request_free(request);
+    } else {
+        g_hash_table_insert(forward->taken_back, request, GINT_TO_POINTER(attempted));
+    }
+}
+
+/* Cuts the line at its first request that was taken back. Whatever was answered behind that has
+ * overtaken it, so has changed nothing, and must be asked again after it. */
+static void cut_line(struct forward *forward, struct client *client, struct request_queue *recalled)
+{
+    struct request_queue line = client->line;
+    struct request_queue *rest = &client->line;
+    client->line = (struct request_queue){0};
+    for (struct request *request; (request = request_queue_pop(&line));) {
+        if (g_hash_table_contains(forward->taken_back, request))
+            rest = recalled;
+        else if (rest == recalled)
+            g_hash_table_insert(forward->taken_back, request, NULL);
+        request_queue_push(rest, request);
+    }
+}
+
+struct request_queue forward_recall(struct forward *forward, const char *reason)
 {
     forward->link = NULL;
     struct request *question = take_question(forward);
-    if (question) {
-        request_fail(question, STATUS_UNAVAILABLE, NULL, "%s", reason);
-        share_answer(forward, question);
+    if (question)
+        forward_take_back(forward, question, false);
+
+    struct request_queue recalled = {0};
+    g_autoptr(GList) unanswered = g_hash_table_get_keys(forward->taken_back);
+    for (GList *link = unanswered; link; link = link->next) {
+        struct request *request = link->data;
+        if (request->client)
+            cut_line(forward, request->client, &recalled);
+        else
+            request_queue_push(&recalled, request);
     }
+    for (size_t left = forward->answered.length; left > 0; left--) {
+        struct request *request = g_queue_pop_head(&forward->answered);
+        if (!g_hash_table_contains(forward->taken_back, request))
+            g_queue_push_tail(&forward->answered, request);
+    }
+    for (struct request *request = recalled.head; request; request = request->next) {
+        retry_reset(request, g_hash_table_lookup(forward->taken_back, request), reason);
+        forward->under_way--;
+    }
+    g_hash_table_remove_all(forward->taken_back);
+    forward->shutting_down = false;
+    return recalled;
 }
 
 static void flush(struct stage *stage)
@@ -131,7 +238,9 @@ static void flush(struct stage *stage)
     struct request *question = take_question(forward);
     if (question)
         forward->link->send(forward->link, question, true);
-    forward_fail_answered(forward, instant_ms(forward->clock()) - WRITE_WAIT_MS_MAX);
+    int64_t now_ms = instant_ms(forward->clock());
+    renew_answered(forward, now_ms);
+    forward_fail_answered(forward, now_ms - WRITE_WAIT_MS_MAX);
     stage->next->flush(stage->next);
 }
 
@@ -146,9 +255,11 @@ void forward_init(struct forward *forward, struct stage *next)
 {
     forward->stage = (struct stage){process, flush, shutdown, next};
     forward->askers = g_ptr_array_new();
+    forward->taken_back = g_hash_table_new(NULL, NULL);
 }
 
 void forward_clear(struct forward *forward)
 {
+    g_hash_table_unref(forward->taken_back);
     g_ptr_array_unref(forward->askers);
 }

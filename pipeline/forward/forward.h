@@ -18,8 +18,10 @@ struct forward {
     clock_reader *clock;
 
     struct leader_link *link;
-    GPtrArray *askers; /* This turn's reads without a session, which share one question. */
-    GQueue answered;   /* In the order of their `barrier_zxid`. */
+    GPtrArray *askers;      /* This turn's reads without a session, which share one question. */
+    GQueue answered;        /* In the order of their `barrier_zxid`. */
+    GHashTable *taken_back; /* Until they are recalled: request -> whether it was attempted. */
+    int64_t renewed_ms;
     size_t under_way;
     bool shutting_down;
 };
@@ -36,5 +38,12 @@ void forward_release(struct forward *forward);
 /* Fails the answered requests that arrived before the given time. */
 void forward_fail_answered(struct forward *forward, int64_t arrived_before_ms);
 
-/* The leader is gone. What it has answered goes on waiting for the log. */
-void forward_unlink(struct forward *forward, const char *reason);
+/* Has the leader renew the request's session, if there are both. */
+void forward_renew(struct forward *forward, const struct request *request);
+
+/* The leader will not answer this one. forward_recall() follows. */
+void forward_take_back(struct forward *forward, struct request *request, bool attempted);
+
+/* The leader is gone. What it has answered goes on waiting for the log. This gives back the rest,
+ * each client's in order, after retry_reset(). It forgets a shutdown. */
+struct request_queue forward_recall(struct forward *forward, const char *reason);

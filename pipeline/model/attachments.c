@@ -63,18 +63,26 @@ void attachments_end(struct attachments *attachments, int64_t session_id)
     attachments_evict(attachments, session_id, 0);
 }
 
-bool attachments_allow(const struct attachments *attachments, const struct session_proof *proof)
+bool attachments_has(const struct attachments *attachments, const struct session_proof *proof)
+{
+    const struct client *client = g_hash_table_lookup(attachments->clients, &proof->id);
+    return client && client->attachment == proof->attachment;
+}
+
+bool attachments_allow(struct attachments *attachments, const struct session_proof *proof)
 {
     if (!proof->attachment)
         return true;
     const struct owner *owner = g_hash_table_lookup(attachments->owners, &proof->id);
-    return owner && owner->attachment == proof->attachment;
+    if (!owner)
+        attachments_grant(attachments, proof);
+    return !owner || owner->attachment == proof->attachment;
 }
 
 void attachments_grant(struct attachments *attachments, const struct session_proof *proof)
 {
     struct owner *owner = g_new(struct owner, 1);
-    *owner = (struct owner){proof->id, proof->attachment, false};
+    *owner = (struct owner){proof->id, proof->attachment, attachments_has(attachments, proof)};
     g_hash_table_replace(attachments->owners, &owner->session_id, owner);
 }
 

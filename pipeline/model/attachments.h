@@ -31,10 +31,14 @@ void attachments_evict_all(struct attachments *attachments);
 /* The session has closed. */
 void attachments_end(struct attachments *attachments, int64_t session_id);
 
+/* Whether the proof is bound to a connection at this gateway. */
+bool attachments_has(const struct attachments *attachments, const struct session_proof *proof);
+
 /* On the leader. */
 
-/* Whether the proof is bound to no connection, or to the one that owns its session. */
-bool attachments_allow(const struct attachments *attachments, const struct session_proof *proof);
+/* Whether the proof is bound to no connection, or to the one that owns its session. The first to
+ * ask a new leader is the owner: every gateway has evicted the others by the log. */
+bool attachments_allow(struct attachments *attachments, const struct session_proof *proof);
 
 /* Makes the proof's connection the owner. */
 void attachments_grant(struct attachments *attachments, const struct session_proof *proof);
@@ -43,5 +47,5 @@ void attachments_grant(struct attachments *attachments, const struct session_pro
  * session's opening again: a gateway can miss the leader's word, but not the log. */
 bool attachments_move(struct attachments *attachments, const struct session_proof *proof);
 
-/* For a new lease: every session must be attached anew. */
+/* For a new leader. */
 void attachments_revoke_all(struct attachments *attachments);

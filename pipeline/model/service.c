@@ -18,25 +18,20 @@ void service_stand_down(struct service *service, const char *reason)
     g_free(service->idle_reason);
     service->idle_reason = copy;
     service->role = ROLE_NONE;
-    service->lease_until_ms = service->leader_zxid = 0;
-    service->leader_stalled = false;
+    service->leader_zxid = 0;
+    service->leader_stalled = service->lagging = false;
 }
 
-static const char *problem(const struct service *service, int64_t now_ms)
+bool service_is_on(const struct service *service)
 {
+    return !service->stopped && (service->role == ROLE_NONE ? service->holding : !service->lagging);
+}
+
+const char *service_refusal(const struct service *service)
+{
+    if (service->stopping)
+        return "the gateway is shutting down";
     if (service->role == ROLE_NONE)
         return service->idle_reason;
-    if (service->role == ROLE_LEADER && now_ms >= service->lease_until_ms)
-        return "the lease has run out, and PostgreSQL has not yet renewed it";
-    return NULL;
-}
-
-bool service_is_on(const struct service *service, int64_t now_ms)
-{
-    return !service->stopped && !problem(service, now_ms);
-}
-
-const char *service_refusal(const struct service *service, int64_t now_ms)
-{
-    return service->stopping ? "the gateway is shutting down" : problem(service, now_ms);
+    return service->lagging ? "this gateway cannot read the log from PostgreSQL" : NULL;
 }

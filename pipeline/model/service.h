@@ -9,11 +9,14 @@ enum role { ROLE_NONE, ROLE_LEADER, ROLE_FOLLOWER };
 struct service {
     enum role role;
     char *idle_reason; /* Why there is no role. */
+    bool holding;      /* It has just lost one, and requests wait for the next. */
     bool loaded;       /* There is a tree. */
     bool stopping, stopped;
-    int64_t lease_until_ms; /* On the leader, in steady time. */
-    int64_t leader_zxid;    /* On a follower, as is the next. */
+
+    /* On a follower: */
+    int64_t leader_zxid;
     bool leader_stalled;
+    bool lagging; /* It cannot read the log that the leader has announced. */
 };
 
 void service_init(struct service *service);
@@ -22,8 +25,8 @@ void service_clear(struct service *service);
 /* Gives up any role. `reason` is a sentence. */
 void service_stand_down(struct service *service, const char *reason);
 
-/* Whether linearizable reads and renewals can be answered. */
-bool service_is_on(const struct service *service, int64_t now_ms);
+/* Whether linearizable reads and renewals are answered, now or after a wait for a leader. */
+bool service_is_on(const struct service *service);
 
-/* Why a request that arrived at `now_ms` cannot be served, as a sentence, or NULL. */
-const char *service_refusal(const struct service *service, int64_t now_ms);
+/* Why a request cannot be served now, as a sentence, or NULL. */
+const char *service_refusal(const struct service *service);

@@ -9,6 +9,7 @@ enum {
     SESSION_STEP_MS_MAX = 100,
     /* How long a follower may answer a session's reads after the leader renewed it. */
     SESSION_LOCAL_READS_MS = 250,
+    SESSION_GRACE_MS_FULL = INT32_MAX,
 };
 
 struct session {
@@ -47,8 +48,9 @@ void sessions_close(struct sessions *sessions, int64_t id);
 /* Gives the session its timeout, and `extra_ms`, from now. */
 void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms);
 
-/* For a new lease: every session gets a full timeout. */
-void sessions_restart(struct sessions *sessions);
+/* After a time in which clients could not renew: gives every session this much longer, up to a
+ * full timeout. */
+void sessions_extend(struct sessions *sessions, int64_t grace_ms);
 
-/* A session whose time is up, or NULL. Each is returned once, unless the sessions restart. */
+/* A session whose time is up, or NULL. Each is returned once, until they are extended. */
 struct session *sessions_take_expired(struct sessions *sessions);

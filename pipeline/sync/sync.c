@@ -1,22 +1,59 @@
 #include "pipeline/sync/sync.h"
 
+#include "pipeline/model/retry.h"
+
 /* A batch ends with the transaction that passes this. */
 enum { BATCH_BYTES_MAX = 4 * MIB };
 
-static void pass_on(struct sync *sync, struct request *request)
+static bool rests_on_memory(const struct request *request)
 {
-    struct stage *next = sync->stage.next;
-    if (request == sync->sentinel) {
-        backlog_discharge(sync->backlog, request);
-        g_clear_pointer(&sync->sentinel, request_free);
-        snapshots_fail_waiters(&sync->snapshots, "the gateway is shutting down");
-        next->shutdown(next);
-    } else if (request_is(request, OP_SNAPSHOT) && request->status == STATUS_OK) {
+    return !request->txn && request->consistency != CONSISTENCY_STALE &&
+           request->status != STATUS_UNAVAILABLE;
+}
+
+static void hand_over(struct sync *sync, struct request *request)
+{
+    retry_settle(request);
+    if (request_is(request, OP_SNAPSHOT) && request->status == STATUS_OK) {
         backlog_discharge(sync->backlog, request);
         snapshots_request(&sync->snapshots, request);
     } else {
-        next->process(next, request);
+        sync->stage.next->process(sync->stage.next, request);
     }
+}
+
+static void drop_sentinel(struct sync *sync)
+{
+    backlog_discharge(sync->backlog, sync->sentinel);
+    g_clear_pointer(&sync->sentinel, request_free);
+}
+
+static void end_shutdown(struct sync *sync)
+{
+    const char *reason = "the gateway is shutting down";
+    drop_sentinel(sync);
+    for (struct request *request; (request = request_queue_pop(&sync->cover.waiting));) {
+        retry_reset(request, false, NULL);
+        request_fail(request, STATUS_UNAVAILABLE, NULL, "%s", reason);
+        hand_over(sync, request);
+    }
+    snapshots_fail_waiters(&sync->snapshots, reason);
+    sync->stage.next->shutdown(sync->stage.next);
+}
+
+static void pass_on(struct sync *sync, struct request *request)
+{
+    if (request == sync->sentinel)
+        end_shutdown(sync);
+    else if (!rests_on_memory(request) || cover_admit(&sync->cover, request))
+        hand_over(sync, request);
+}
+
+void sync_cover(struct sync *sync, int64_t until_us)
+{
+    struct request_queue freed = cover_extend(&sync->cover, until_us, instant_ms(sync->clock()));
+    for (struct request *request; (request = request_queue_pop(&freed));)
+        hand_over(sync, request);
 }
 
 /* The queue must begin with a transaction. What rests on the batch alone goes with it. */
@@ -40,6 +77,11 @@ static void send_batch(struct sync *sync)
     sync->store->append(sync->store, (struct txn *const *)txns->pdata, txns->len);
 }
 
+static bool may_send(const struct sync *sync)
+{
+    return !sync->batch.head && !sync->in_doubt;
+}
+
 static void process(struct stage *stage, struct request *request)
 {
     struct sync *sync = CONTAINER_OF(stage, struct sync, stage);
@@ -53,14 +95,14 @@ static void process(struct stage *stage, struct request *request)
         backlog_charge(sync->backlog, request, sizeof *request);
     request_queue_push(&sync->gathering, request);
     sync->gathered_txns += request->txn != NULL;
-    if (!sync->batch.head && sync->gathered_txns >= sync->max_batch)
+    if (may_send(sync) && sync->gathered_txns >= sync->max_batch)
         send_batch(sync);
 }
 
 static void flush(struct stage *stage)
 {
     struct sync *sync = CONTAINER_OF(stage, struct sync, stage);
-    if (!sync->batch.head && sync->gathering.head)
+    if (may_send(sync) && sync->gathering.head)
         send_batch(sync);
     stage->next->flush(stage->next);
 }
@@ -79,6 +121,9 @@ static void count_commit(struct sync *sync)
 void sync_committed(struct sync *sync)
 {
     count_commit(sync);
+    sync->refusals = 0;
+    /* So a client's read is answered before any write that followed it. */
+    sync_cover(sync, sync->batch_sent_us + 1);
     struct request_queue committed = sync->batch;
     sync->batch = (struct request_queue){0};
     while (sync->gathering.head && !sync->gathering.head->txn)
@@ -97,24 +142,38 @@ void sync_committed(struct sync *sync)
     sync->stage.next->flush(sync->stage.next);
 }
 
-static void fail_all(struct sync *sync, struct request_queue *queue, bool sent, const char *reason)
+static void recall(struct sync *sync, struct request_queue *queue, bool sent, const char *reason,
+                   struct request_queue *recalled)
 {
     for (struct request *request; (request = request_queue_pop(queue));) {
-        enum status status = sent && request->txn ? STATUS_OUTCOME_UNKNOWN : STATUS_UNAVAILABLE;
-        g_clear_pointer(&request->txn, txn_unref);
-        request->failed_index = -1;
-        request->replayed = request->closes_connection = false;
-        request_fail(request, status, NULL, "%s", reason);
-        pass_on(sync, request);
+        if (request == sync->sentinel) {
+            drop_sentinel(sync);
+        } else {
+            retry_reset(request, sent && request->txn, reason);
+            request_queue_push(recalled, request);
+        }
     }
 }
 
-void sync_fail(struct sync *sync, const char *reason)
+struct request_queue sync_refused(struct sync *sync)
 {
-    fail_all(sync, &sync->batch, !sync->batch_refused, reason);
-    fail_all(sync, &sync->gathering, false, reason);
+    struct request_queue hopeless = {0};
+    sync->batch_refused = true;
+    if (++sync->refusals > 1)
+        recall(sync, &sync->batch, false, NULL, &hopeless);
+    return hopeless;
+}
+
+struct request_queue sync_recall(struct sync *sync, const char *reason)
+{
+    struct request_queue recalled = {0};
+    recall(sync, &sync->cover.waiting, false, reason, &recalled);
+    recall(sync, &sync->batch, !sync->batch_refused, reason, &recalled);
+    recall(sync, &sync->gathering, false, reason, &recalled);
+    recall(sync, &sync->snapshots.waiters, false, reason, &recalled);
     sync->gathered_txns = 0;
-    snapshots_fail_waiters(&sync->snapshots, reason);
+    sync->cover = (struct cover){0};
+    return recalled;
 }
 
 int64_t sync_oldest_write_ms(const struct sync *sync)
@@ -122,9 +181,12 @@ int64_t sync_oldest_write_ms(const struct sync *sync)
     return sync->batch.head ? instant_ms(sync->batch.head->arrived) : INT64_MAX;
 }
 
-int64_t sync_commit_age_ms(const struct sync *sync, int64_t now_ms)
+int64_t sync_stall_ms(const struct sync *sync, int64_t now_ms)
 {
-    return sync->batch.head ? now_ms - sync->batch_sent_us / US_PER_MS : 0;
+    int64_t since_ms = sync->batch.head       ? sync->batch_sent_us / US_PER_MS
+                       : sync->gathering.head ? instant_ms(sync->gathering.head->arrived)
+                                              : now_ms;
+    return MAX(now_ms - since_ms, cover_starvation_ms(&sync->cover, now_ms));
 }
 
 static void shutdown(struct stage *stage)

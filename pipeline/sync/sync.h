@@ -4,6 +4,7 @@
 
 #include "pipeline/model/backlog.h"
 #include "pipeline/model/stage.h"
+#include "pipeline/sync/cover.h"
 #include "pipeline/sync/snapshots.h"
 
 struct sync {
@@ -22,6 +23,9 @@ struct sync {
     GPtrArray *batch_txns; /* Borrowed from the batch's requests. */
     int64_t batch_sent_us;
     bool batch_refused;
+    bool in_doubt;     /* No batch is sent to an idle store. */
+    unsigned refusals; /* Since the last commit. */
+    struct cover cover;
     struct request *sentinel; /* Marks the shutdown's place in the queue. */
     struct snapshots snapshots;
 };
@@ -31,11 +35,18 @@ void sync_clear(struct sync *sync);
 
 void sync_committed(struct sync *sync);
 
-/* Fails everything that waits, and passes it on. */
-void sync_fail(struct sync *sync, const char *reason);
+/* Passes on the answers that waited for this cover. */
+void sync_cover(struct sync *sync, int64_t until_us);
+
+/* The batch has certainly not been committed. If the one before was refused too, another try is
+ * unlikely to help, and this gives its requests back. */
+struct request_queue sync_refused(struct sync *sync);
+
+/* Gives back all that waits, each client's in order, after retry_reset(). It forgets a shutdown. */
+struct request_queue sync_recall(struct sync *sync, const char *reason);
 
 /* When the oldest write in the batch arrived, in steady time; INT64_MAX if there is none. */
 int64_t sync_oldest_write_ms(const struct sync *sync);
 
-/* How long the store has had the batch; 0 if it has none. */
-int64_t sync_commit_age_ms(const struct sync *sync, int64_t now_ms);
+/* How long the store has kept writes or answers waiting; 0 if it has not. */
+int64_t sync_stall_ms(const struct sync *sync, int64_t now_ms);

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_MS_MIN = 3000,
+    /* Requests wait this much longer than the lease for a takeover, within a limit. */
+    HOLD_MS_PAST_LEASE = 1000,
+    HOLD_MS_MAX = 5000,
     /* The private PostgreSQL may take this long to come up before that is worth a warning. */
     PRIVATE_START_MS = 5000,
 };
@@ -29,7 +31,10 @@ struct cluster {
 
     struct worker *worker; /* NULL once it has stopped. */
     struct query query;
+
+    /* From the last query. */
     struct digest link_key;
+    struct row_place fence;
     struct db *commits; /* From when the lease is granted until the store takes it over. */
     size_t trial_bytes; /* After a failed commit, it leads again only if such a row would fit. */
 
@@ -70,37 +75,43 @@ static void lead(struct cluster *cluster)
     cluster->trial_bytes = 0;
     pg_store_begin_writing(cluster->store, g_steal_pointer(&cluster->commits), election->seen.epoch,
                            election->applied);
+    pg_store_move_fence(cluster->store, cluster->fence);
     pipeline_lead(cluster->pipeline, &cluster->hub.followers);
-    hub_open(&cluster->hub, &cluster->self.gateway, &cluster->link_key, &election->seen);
+    hub_begin_leading(&cluster->hub);
     g_message("leading from zxid %" G_GINT64_FORMAT " in epoch %" G_GINT64_FORMAT,
               election->applied.zxid, election->seen.epoch);
 }
 
-static void cover(struct cluster *cluster, int64_t until_ms)
-{
-    /* After a lapse, a follower's later writes must not succeed where earlier ones were refused. */
-    if (!pipeline_serving(cluster->pipeline))
-        hub_dismiss(&cluster->hub, cluster->election.applied);
-    pipeline_extend_lease(cluster->pipeline, until_ms);
-}
-
-/* A reason is logged once, however long it lasts. */
-static void stand_down(struct cluster *cluster, const struct election_action *action)
+static char *explain(const struct cluster *cluster, const struct election_action *action)
 {
     const char *standing = cluster->reason ? cluster->reason : "it is taking the lease";
-    g_autofree char *reason =
-        g_strjoin(": ", action->reason ? action->reason : standing, action->detail, NULL);
-    pipeline_stand_down(cluster->pipeline, reason);
-    uplink_close(&cluster->uplink, reason);
-    hub_close(&cluster->hub, cluster->election.applied);
-    pg_store_end_writing(cluster->store);
-    g_clear_pointer(&cluster->commits, db_free);
+    return g_strjoin(": ", action->reason ? action->reason : standing, action->detail, NULL);
+}
+
+/* However long it lasts. */
+static void log_once(struct cluster *cluster, const struct election_action *action,
+                     const char *lead)
+{
+    g_autofree char *reason = explain(cluster, action);
     if (action->level && g_strcmp0(reason, cluster->reason) != 0 &&
         clock_steady_ms() >= cluster->quiet_until_ms) {
-        g_log(G_LOG_DOMAIN, action->level, "not serving: %s", reason);
+        g_log(G_LOG_DOMAIN, action->level, "%s: %s", lead, reason);
         g_free(cluster->reason);
         cluster->reason = g_steal_pointer(&reason);
     }
+}
+
+/* The uplink gives its requests back before the pipeline stands down, and the hub passes on the
+ * answers to its own after that. */
+static void stand_down(struct cluster *cluster, const struct election_action *action)
+{
+    g_autofree char *reason = explain(cluster, action);
+    uplink_close(&cluster->uplink);
+    pipeline_stand_down(cluster->pipeline, reason);
+    hub_close(&cluster->hub, cluster->election.applied);
+    pg_store_end_writing(cluster->store);
+    g_clear_pointer(&cluster->commits, db_free);
+    log_once(cluster, action, "not serving");
 }
 
 static void perform(struct cluster *cluster, const struct election_action *action)
@@ -119,6 +130,15 @@ static void perform(struct cluster *cluster, const struct election_action *actio
     case ACTION_DIAL:
         uplink_open(&cluster->uplink, &election->seen, &cluster->link_key);
         break;
+    case ACTION_ADMIT:
+        hub_open(&cluster->hub, &cluster->self.gateway, &cluster->link_key, &election->seen);
+        break;
+    case ACTION_EVICT:
+        pipeline_evict_sessions(cluster->pipeline);
+        break;
+    case ACTION_RENEW_ALL:
+        pipeline_renew_all(cluster->pipeline);
+        break;
     case ACTION_FOLLOW:
         follow(cluster);
         break;
@@ -126,10 +146,16 @@ static void perform(struct cluster *cluster, const struct election_action *actio
         lead(cluster);
         break;
     case ACTION_COVER:
-        cover(cluster, action->ms);
+        pipeline_cover(cluster->pipeline, action->ms);
         break;
     case ACTION_STAND_DOWN:
         stand_down(cluster, action);
+        break;
+    case ACTION_REFUSE:
+        pipeline_stop_holding(cluster->pipeline);
+        break;
+    case ACTION_LOG:
+        log_once(cluster, action, "still following");
         break;
     case ACTION_SNAPSHOT:
         pg_store_last_snapshot(cluster->store, election->applied.zxid);
@@ -181,6 +207,10 @@ static void on_query_done(struct job *job, const GError *error)
 {
     struct cluster *cluster = CONTAINER_OF(job, struct cluster, query.job);
     struct query *query = &cluster->query;
+    if (query->granted) {
+        cluster->fence = query->stamp.place;
+        pg_store_move_fence(cluster->store, cluster->fence);
+    }
     if (query->commits)
         cluster->commits = g_steal_pointer(&query->commits);
     if (!error && (query->kind == QUERY_SURVEY || query->kind == QUERY_TAKE))
@@ -214,10 +244,13 @@ static void complete_commit(struct cluster *cluster, bool store_ready)
     struct log_position end;
     enum db_progress progress = pg_store_advance(cluster->store, store_ready, &end, &error);
     if (progress == DB_COMMITTED) {
-        step(cluster, (struct election_event){EVENT_APPENDED, .position = end});
+        step(cluster,
+             (struct election_event){EVENT_APPENDED, .position = end,
+                                     .sent_ms = pipeline_commit_sent_ms(cluster->pipeline)});
+        pipeline_set_doubt(cluster->pipeline, false);
         pipeline_committed(cluster->pipeline);
     } else if (progress == DB_REFUSED) {
-        pipeline_commit_refused(cluster->pipeline);
+        pipeline_commit_refused(cluster->pipeline, error->message);
     }
     if (error)
         cluster->trial_bytes = MIN(pg_store_last_row_bytes(cluster->store), VALUE_BYTES_MAX);
@@ -235,9 +268,11 @@ static void report_uplink(struct cluster *cluster)
     if (uplink_take_news(&cluster->uplink, &announced))
         step(cluster, (struct election_event){EVENT_ANNOUNCED, .position = announced});
     if (cluster->uplink.error) {
-        g_autofree char *detail = g_strdup_printf("at %s: %s", cluster->election.seen.address,
-                                                  cluster->uplink.error->message);
-        step(cluster, (struct election_event){EVENT_LINK_LOST, .detail = detail});
+        g_autofree char *detail = g_strdup_printf("%s (%s)", cluster->uplink.error->message,
+                                                  cluster->election.seen.address);
+        step(cluster,
+             (struct election_event){EVENT_LINK_LOST, .farewell = cluster->uplink.told_farewell,
+                                     .detail = detail});
     }
 }
 
@@ -245,6 +280,8 @@ static void report_uplink(struct cluster *cluster)
 
 void cluster_run(struct cluster *cluster, bool store_ready, bool links_ready)
 {
+    pipeline_set_doubt(cluster->pipeline,
+                       election_is_in_doubt(&cluster->election, clock_steady_ms()));
     if (cluster->election.state == STATE_LEADING)
         complete_commit(cluster, store_ready);
     if (links_ready) {
@@ -256,8 +293,12 @@ void cluster_run(struct cluster *cluster, bool store_ready, bool links_ready)
 
 void cluster_flush(struct cluster *cluster)
 {
-    step(cluster, (struct election_event){
-                      .type = pipeline_stopped(cluster->pipeline) ? EVENT_DRAINED : EVENT_TICK});
+    struct election_event event = {.type = EVENT_TICK};
+    if (pipeline_stopped(cluster->pipeline))
+        event.type = EVENT_DRAINED;
+    else if (pipeline_spare_cover_ms(cluster->pipeline) < LEASE_COVER_MS / 2)
+        event.type = EVENT_COVER_WANTED;
+    step(cluster, event);
     hub_flush(&cluster->hub, cluster->election.applied);
     uplink_flush(&cluster->uplink, cluster->election.applied);
 }
@@ -274,17 +315,21 @@ int cluster_wait_ms(const struct cluster *cluster)
 
 int64_t cluster_draw_gateway_id(void)
 {
-    return secret_random_id();
+    int64_t random;
+    secret_random(&random, sizeof random);
+    return gateway_id_from(random);
 }
 
 struct cluster *cluster_new(const struct cluster_options *options, struct pipeline *pipeline,
                             struct pg_store *store, struct mailbox *mailbox)
 {
-    int patience_ms = (int)MAX(options->lease_ms, PATIENCE_MS_MIN);
+    int patience_ms = (int)MAX(options->lease_ms, QUERY_PATIENCE_MS);
     struct cluster *cluster = g_new(struct cluster, 1);
     *cluster = (struct cluster){
-        .election = election_new(&(struct election_options){
-            options->db.gateway_id, options->lease_ms, options->owns_database}),
+        .election = election_new(&(struct election_options){options->db.gateway_id,
+                                                            MAX(options->lease_ms, LEASE_WAIT_MS),
+                                                            options->owns_database},
+                                 clock_steady_ms()),
         .addresses = options->addresses,
         .self.gateway.id = options->db.gateway_id,
         .pipeline = pipeline,
@@ -295,6 +340,7 @@ struct cluster *cluster_new(const struct cluster_options *options, struct pipeli
         .query.job.done = on_query_done,
         .quiet_until_ms = options->owns_database ? clock_steady_ms() + PRIVATE_START_MS : 0,
     };
+    pipeline_set_hold(pipeline, MIN(options->lease_ms + HOLD_MS_PAST_LEASE, HOLD_MS_MAX));
     pg_store_listen(store, &(struct store_listener){on_store_figures, on_snapshot_ended, cluster});
     hub_init(&cluster->hub, pipeline, options->peer_listener, cluster->epoll);
     uplink_init(&cluster->uplink, pipeline, &cluster->self.gateway, mailbox, cluster->epoll);

@@ -1,11 +1,20 @@
 #include "server/cluster/election.h"
 
 enum {
-    SURVEY_MS = 50,
-    SURVEY_WHILE_FOLLOWING_MS = 100,
-    RETRY_MS = 200,
-    RETRY_AT_START_MS = 25,
+    /* Surveys come quickly while a takeover is likely to be under way, and then slow down. */
+    SURVEY_MS_MIN = 4,
+    SURVEY_MS_MAX = 50,
+    RETRY_MS_MAX = 200,
+    SLOWING = 8,
+    /* A follower asks seldom, unless its leader has missed a heartbeat. */
+    SURVEY_WHILE_FOLLOWING_MS = 500,
+    QUIET_MS = 150,
+    /* A leader that still beats so long after its link failed is out of reach, not gone. */
+    RELINK_MS = 250,
+
     BEATS_PER_LEASE = 4,
+    /* What a beat may take, in this gateway's own round trips to PostgreSQL. */
+    ROUND_TRIPS_PER_BEAT = 4,
     HAND_BACK_MS_MAX = 5000,
 };
 
@@ -49,28 +58,47 @@ static bool holds_lease(const struct election *e)
     return e->state == STATE_SUCCEEDING || e->state == STATE_LEADING;
 }
 
+static void ask_again(struct step *step, int64_t most_ms)
+{
+    int64_t pause_ms = (step->now_ms - step->e->unsettled_ms) / SLOWING;
+    step->e->query_due_ms = step->now_ms + CLAMP(pause_ms, SURVEY_MS_MIN, most_ms);
+}
+
 /* Any state -> SEEKING. */
 
 static void stand_down(struct step *step, GLogLevelFlags level, const char *reason,
                        const char *detail)
 {
     struct election *e = step->e;
-    if (holds_lease(e) || e->state == STATE_FOLLOWING)
+    if (holds_lease(e) || e->state == STATE_FOLLOWING) {
+        e->unsettled_ms = step->now_ms;
         e->query_due_ms = 0;
+    }
     e->state = STATE_SEEKING;
     emit(step, (struct election_action){ACTION_STAND_DOWN, 0, reason, detail, level});
 }
 
+static void give_up(struct step *step, GLogLevelFlags level, const char *reason)
+{
+    stand_down(step, level, reason, NULL);
+    act(step, ACTION_REFUSE);
+}
+
+/* A follower keeps its link: its clients' renewals need nothing of PostgreSQL. */
 static void on_trouble(struct step *step, const struct election_event *event, bool fatal)
 {
-    struct election *e = step->e;
-    bool starting = e->options.owns_database && e->tree == TREE_ABSENT;
-    if (fatal)
-        emit(step, (struct election_action){.type = ACTION_EXIT, .detail = event->detail});
-    stand_down(step, fatal ? 0 : G_LOG_LEVEL_WARNING, "PostgreSQL", event->detail);
-    if (e->tree == TREE_CONTINUED)
-        e->tree = TREE_UNCHECKED;
-    e->query_due_ms = step->now_ms + (starting ? RETRY_AT_START_MS : RETRY_MS);
+    struct election_action action = {ACTION_LOG, 0, "PostgreSQL", event->detail,
+                                     G_LOG_LEVEL_WARNING};
+    if (fatal) {
+        action.type = ACTION_EXIT;
+        emit(step, action);
+        stand_down(step, 0, action.reason, action.detail);
+    } else if (step->e->state == STATE_FOLLOWING) {
+        emit(step, action);
+    } else {
+        stand_down(step, action.level, action.reason, action.detail);
+    }
+    ask_again(step, RETRY_MS_MAX);
 }
 
 /* The tree. */
@@ -91,8 +119,7 @@ static void load(struct step *step)
 {
     struct election *e = step->e;
     if (e->tree != TREE_ABSENT)
-        stand_down(step, G_LOG_LEVEL_MESSAGE, "the log has moved on, so the tree is reloading",
-                   NULL);
+        give_up(step, G_LOG_LEVEL_MESSAGE, "the log has moved on, so the tree is reloading");
     if (e->replica == REPLICA_IDLE) {
         e->replica = REPLICA_LOADING;
         act(step, ACTION_LOAD);
@@ -107,9 +134,9 @@ static bool check_log(struct step *step, const struct survey *survey)
     if (e->tree == TREE_CONTINUED)
         e->tree = TREE_UNCHECKED;
     if (!must_load && survey->tree_id != e->tree_id) {
-        stand_down(step, G_LOG_LEVEL_CRITICAL, other_tree, NULL);
+        give_up(step, G_LOG_LEVEL_CRITICAL, other_tree);
     } else if (!must_load && (survey->halted || !survey->continues)) {
-        stand_down(step, G_LOG_LEVEL_CRITICAL, lost_commits, NULL);
+        give_up(step, G_LOG_LEVEL_CRITICAL, lost_commits);
         if (!survey->halted)
             ask(step, QUERY_HALT);
     } else if (must_load || e->tree == TREE_OVERTAKEN) {
@@ -131,6 +158,8 @@ static void on_replica(struct step *step, const struct election_event *event)
                    e->tree == TREE_ABSENT ? event->fault != FAULT_PASSING
                                           : damaged && e->damage_seen);
         e->damage_seen = damaged;
+        if (e->tree == TREE_CONTINUED)
+            e->tree = TREE_UNCHECKED;
     } else if (event->type == EVENT_OVERTAKEN) {
         e->tree = TREE_OVERTAKEN;
         if (holds_lease(e))
@@ -142,33 +171,44 @@ static void on_replica(struct step *step, const struct election_event *event)
         e->tree = TREE_UNCHECKED;
         e->tree_id = event->tree_id;
         e->asked_of_old_tree = true;
+        e->served_epoch = e->led_epoch = 0;
         e->query_due_ms = 0;
     }
 }
 
 /* SEEKING -> LINKING or TAKING. */
 
-/* Holding the data folder's lock proves that the gateway which had it before is dead. */
-static int64_t lease_free_ms(const struct election *e)
+/* Whether to take the lease now. That is always safe, unless its holder is of generation 1; this
+ * only keeps it from being needless. */
+static bool is_lease_free(const struct step *step, enum presence presence)
 {
-    bool vacant =
-        e->seen.holder == e->options.self || (e->seen.owns_database && e->options.owns_database);
-    return vacant ? 0 : e->seen_ms + e->seen.length_ms;
+    const struct election *e = step->e;
+    const struct lease *seen = &e->seen;
+    /* Holding the data folder's lock proves that the gateway which had it before is dead. */
+    if (seen->length_ms == 0 || seen->holder == e->options.self ||
+        (seen->owns_database && e->options.owns_database))
+        return true;
+    bool excused = seen->holder == e->excused_holder;
+    if (presence == PRESENCE_GONE && seen->epoch == e->unlinked_epoch && !excused &&
+        gateway_generation(seen->holder) > 1)
+        return true;
+
+    int64_t patience_ms = seen->length_ms + ROUND_TRIPS_PER_BEAT * (step->now_ms - e->asked_ms);
+    /* It lives, and waits for PostgreSQL as any successor would. It gives up by itself. */
+    if (presence == PRESENCE_BUSY && (excused || e->heard_ms > e->seen_ms + seen->length_ms / 2))
+        patience_ms += QUERY_PATIENCE_MS;
+    return step->now_ms - e->seen_ms >= patience_ms;
 }
 
-static void choose_role(struct step *step)
+static void choose_role(struct step *step, enum presence presence)
 {
     struct election *e = step->e;
-    int64_t free_ms = lease_free_ms(e);
-    if (step->now_ms >= free_ms) {
+    if (is_lease_free(step, presence)) {
         stand_down(step, 0, NULL, NULL);
         e->state = STATE_TAKING;
         e->may_hold = true;
         ask(step, QUERY_TAKE);
-        return;
-    }
-    e->query_due_ms = MIN(e->query_due_ms, free_ms);
-    if (!e->seen.holder) {
+    } else if (!e->seen.holder) {
         stand_down(step, G_LOG_LEVEL_MESSAGE, "the last leader's lease is running out", NULL);
     } else if (e->state == STATE_SEEKING) {
         e->state = STATE_LINKING;
@@ -180,12 +220,22 @@ static void choose_role(struct step *step)
 static void see(struct step *step, const struct lease *lease)
 {
     struct election *e = step->e;
-    if (is_linked(e) && lease->epoch != e->seen.epoch)
+    bool new_epoch = lease->epoch != e->seen.epoch;
+    bool new_beat = !new_epoch && lease->beat != e->seen.beat;
+    if (new_epoch && is_linked(e))
         stand_down(step, G_LOG_LEVEL_MESSAGE, "the lease has changed hands", NULL);
-    if (!e->seen_ms || lease->epoch != e->seen.epoch || lease->beat != e->seen.beat)
+    if (new_epoch)
+        e->unsettled_ms = step->now_ms;
+    if (new_epoch || new_beat || !e->seen_ms)
         e->seen_ms = step->now_ms;
+    if (new_beat && lease->length_ms > 0 && lease->epoch == e->unlinked_epoch &&
+        step->now_ms - e->unsettled_ms >= RELINK_MS)
+        act(step, ACTION_REFUSE);
+
     e->seen = *lease;
     e->may_hold = lease->holder == e->options.self;
+    if (e->may_hold && e->led_epoch && lease->epoch == e->led_epoch + 1)
+        e->led_epoch = lease->epoch;
 }
 
 static void on_surveyed(struct step *step, const struct survey *survey)
@@ -194,10 +244,21 @@ static void on_surveyed(struct step *step, const struct survey *survey)
     see(step, &survey->lease);
     if (e->asked_of_old_tree)
         return;
-    e->query_due_ms =
-        step->now_ms + (e->state == STATE_FOLLOWING ? SURVEY_WHILE_FOLLOWING_MS : SURVEY_MS);
+    ask_again(step, SURVEY_MS_MAX);
     if (e->replica != REPLICA_LOADING && check_log(step, survey) && !e->leaving)
-        choose_role(step);
+        choose_role(step, survey->presence);
+}
+
+/* Connections outlast a change of role if the log tells of every session that has moved. */
+static void begin_serving(struct step *step, enum election_state state)
+{
+    struct election *e = step->e;
+    bool logs_moves = gateway_generation(e->seen.holder) > 1;
+    if (!logs_moves || !e->served_epoch ||
+        (e->seen.epoch > e->served_epoch + 1 && e->seen.epoch != e->led_epoch))
+        act(step, ACTION_EVICT);
+    e->served_epoch = logs_moves ? e->seen.epoch : 0;
+    e->state = state;
 }
 
 /* LINKING -> FOLLOWING. */
@@ -206,31 +267,48 @@ static void on_announced(struct step *step, struct log_position committed)
 {
     struct election *e = step->e;
     if (committed.zxid == e->known.zxid && committed.checksum != e->known.checksum) {
-        stand_down(step, G_LOG_LEVEL_WARNING, "the leader has another history", NULL);
+        give_up(step, G_LOG_LEVEL_WARNING, "the leader has another history");
         return;
     }
     learn(e, committed);
+    e->heard_ms = step->now_ms;
+    e->unlinked_epoch = e->excused_holder = 0;
     e->last_announced = committed.zxid;
     if (e->first_announced < 0)
         e->first_announced = committed.zxid;
+}
+
+static void on_link_lost(struct step *step, const struct election_event *event)
+{
+    struct election *e = step->e;
+    e->unlinked_epoch = e->seen.epoch;
+    if (event->farewell)
+        e->excused_holder = e->seen.holder;
+    stand_down(step, event->farewell ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_WARNING,
+               "no link to the leader", event->detail);
 }
 
 static void follow_once_caught_up(struct step *step)
 {
     struct election *e = step->e;
     if (e->applied.zxid >= e->first_announced && e->applied.zxid <= e->last_announced) {
-        e->state = STATE_FOLLOWING;
+        begin_serving(step, STATE_FOLLOWING);
         act(step, ACTION_FOLLOW);
     }
 }
 
 /* TAKING -> SUCCEEDING -> LEADING. */
 
-/* The lease counts from before the question, so it ends before a successor has waited it out. */
-static void cover(struct step *step)
+/* A statement that was sent at `sent_ms` has passed the fence, so no takeover had committed then.
+ * A successor of generation 1 does not wait, but it takes only a row that has had no beat for a
+ * whole lease. */
+static void cover(struct step *step, int64_t sent_ms)
 {
-    emit(step, (struct election_action){.type = ACTION_COVER,
-                                        .ms = step->e->beat_ms + step->e->options.lease_ms});
+    struct election *e = step->e;
+    e->confirmed_ms = step->now_ms;
+    int64_t lease_end_ms = e->beat_ms + e->options.lease_ms * LEASE_COVER_MS / LEASE_WAIT_MS;
+    int64_t until_ms = CLAMP(lease_end_ms, sent_ms, sent_ms + LEASE_COVER_MS);
+    emit(step, (struct election_action){.type = ACTION_COVER, .ms = until_ms});
 }
 
 static void note_beat(struct election *e)
@@ -246,35 +324,48 @@ static void on_taken(struct step *step, const struct election_event *event)
     e->state = STATE_SEEKING;
     if (!event->granted)
         return;
+    bool handed_back = e->seen.length_ms == 0;
     see(step, &event->survey->lease);
     if (!e->may_hold) {
         stand_down(step, G_LOG_LEVEL_WARNING, "this gateway has lost the lease", NULL);
     } else if (check_log(step, event->survey)) {
+        bool none_covered = handed_back || e->led_epoch == e->seen.epoch;
         e->state = STATE_SUCCEEDING;
+        e->lead_at_ms = step->now_ms + (none_covered ? 0 : LEASE_WAIT_MS);
         learn(e, event->survey->end);
         note_beat(e);
+        act(step, ACTION_ADMIT);
     }
 }
 
-static void lead_once_caught_up(struct step *step)
+static bool waits_only_to_lead(const struct election *e)
+{
+    return e->state == STATE_SUCCEEDING && !e->leaving && e->replica == REPLICA_IDLE &&
+           e->applied.zxid == e->known.zxid;
+}
+
+static void lead(struct step *step)
 {
     struct election *e = step->e;
-    if (e->replica == REPLICA_IDLE && e->applied.zxid == e->known.zxid) {
-        e->state = STATE_LEADING;
-        act(step, ACTION_LEAD);
-        cover(step);
-    }
+    begin_serving(step, STATE_LEADING);
+    if (e->led_epoch != e->seen.epoch)
+        act(step, ACTION_RENEW_ALL);
+    e->led_epoch = e->seen.epoch;
+    act(step, ACTION_LEAD);
+    cover(step, e->beat_ms);
 }
 
-static void on_beat(struct step *step, bool granted)
+static void on_confirmed(struct step *step, enum query_kind query, bool granted)
 {
+    struct election *e = step->e;
     if (!granted) {
         stand_down(step, G_LOG_LEVEL_WARNING, "this gateway has lost the lease", NULL);
         return;
     }
-    note_beat(step->e);
-    if (step->e->state == STATE_LEADING)
-        cover(step);
+    if (query == QUERY_BEAT)
+        note_beat(e);
+    if (e->state == STATE_LEADING)
+        cover(step, e->asked_ms);
 }
 
 static void on_query_ended(struct step *step, const struct election_event *event)
@@ -295,8 +386,8 @@ static void on_query_ended(struct step *step, const struct election_event *event
         on_taken(step, event);
     } else if (query == QUERY_TAKE) {
         stand_down(step, 0, NULL, NULL);
-    } else if (query == QUERY_BEAT && holds_lease(e)) {
-        on_beat(step, event->granted);
+    } else if ((query == QUERY_BEAT || query == QUERY_COVER) && holds_lease(e)) {
+        on_confirmed(step, query, event->granted);
     }
 }
 
@@ -307,7 +398,7 @@ static void resign(struct step *step)
     struct election *e = step->e;
     if (e->state == STATE_LEADING)
         act(step, ACTION_SNAPSHOT);
-    stand_down(step, 0, "the gateway is shutting down", NULL);
+    give_up(step, 0, "the gateway is shutting down");
     e->state = STATE_RESIGNING;
     e->resigned_ms = step->now_ms;
 }
@@ -335,6 +426,7 @@ static void on_event(struct step *step, const struct election_event *event)
 {
     switch (event->type) {
     case EVENT_TICK:
+    case EVENT_COVER_WANTED:
         break;
     case EVENT_ANSWERED:
     case EVENT_QUERY_FAILED:
@@ -348,6 +440,7 @@ static void on_event(struct step *step, const struct election_event *event)
         break;
     case EVENT_APPENDED:
         move_to(step->e, event->position);
+        cover(step, event->sent_ms);
         break;
     case EVENT_APPEND_FAILED:
         stand_down(step, G_LOG_LEVEL_WARNING, "cannot commit", event->detail);
@@ -356,7 +449,7 @@ static void on_event(struct step *step, const struct election_event *event)
         on_announced(step, event->position);
         break;
     case EVENT_LINK_LOST:
-        stand_down(step, G_LOG_LEVEL_WARNING, "no link to the leader", event->detail);
+        on_link_lost(step, event);
         break;
     case EVENT_LEAVE:
         step->e->leaving = true;
@@ -367,21 +460,33 @@ static void on_event(struct step *step, const struct election_event *event)
     }
 }
 
+static int64_t next_query_ms(const struct election *e)
+{
+    if (e->query != QUERY_NONE)
+        return INT64_MAX;
+    if (e->state != STATE_FOLLOWING || e->tree != TREE_CONTINUED)
+        return e->query_due_ms;
+    int64_t calm_until_ms = MIN(e->asked_ms + SURVEY_WHILE_FOLLOWING_MS, e->heard_ms + QUIET_MS);
+    return MAX(e->query_due_ms, MIN(calm_until_ms, e->seen_ms + e->seen.length_ms));
+}
+
 /* Starts whatever the event has made possible. */
-static void proceed(struct step *step)
+static void proceed(struct step *step, bool wants_cover)
 {
     struct election *e = step->e;
     if (e->state == STATE_LINKING && !e->leaving)
         follow_once_caught_up(step);
-    else if (e->state == STATE_SUCCEEDING && !e->leaving)
-        lead_once_caught_up(step);
+    else if (waits_only_to_lead(e) && step->now_ms >= e->lead_at_ms)
+        lead(step);
     if (e->tree == TREE_CONTINUED && e->replica == REPLICA_IDLE &&
         e->applied.zxid < e->known.zxid) {
         e->replica = REPLICA_READING;
         act(step, ACTION_READ);
     }
-    if (step->now_ms >= election_next_tick_ms(e))
+    if (step->now_ms >= next_query_ms(e))
         ask(step, holds_lease(e) ? QUERY_BEAT : QUERY_SURVEY);
+    else if (wants_cover && e->state == STATE_LEADING && e->query == QUERY_NONE)
+        ask(step, QUERY_COVER);
 }
 
 struct election_actions election_step(struct election *election, const struct election_event *event,
@@ -391,20 +496,29 @@ struct election_actions election_step(struct election *election, const struct el
     if (election->state < STATE_RESIGNING)
         on_event(&step, event);
     if (election->state < STATE_RESIGNING)
-        proceed(&step);
+        proceed(&step, event->type == EVENT_COVER_WANTED);
     else if (election->state == STATE_RESIGNING)
         hand_back(&step, event);
     return step.actions;
+}
+
+bool election_is_in_doubt(const struct election *election, int64_t now_ms)
+{
+    return election->state == STATE_LEADING &&
+           now_ms - election->confirmed_ms >= election->options.lease_ms;
 }
 
 int64_t election_next_tick_ms(const struct election *election)
 {
     if (election->state == STATE_RESIGNING)
         return election->resigned_ms + HAND_BACK_MS_MAX;
-    return election->state == STATE_GONE || election->query ? INT64_MAX : election->query_due_ms;
+    if (election->state == STATE_GONE)
+        return INT64_MAX;
+    return MIN(next_query_ms(election),
+               waits_only_to_lead(election) ? election->lead_at_ms : INT64_MAX);
 }
 
-struct election election_new(const struct election_options *options)
+struct election election_new(const struct election_options *options, int64_t now_ms)
 {
-    return (struct election){.options = *options};
+    return (struct election){.options = *options, .unsettled_ms = now_ms};
 }

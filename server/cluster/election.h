@@ -16,18 +16,22 @@ enum election_state {
     STATE_LINKING,    /* Calls the holder, and reads the log as far as that has come. */
     STATE_FOLLOWING,  /* Serves through the link. */
     STATE_TAKING,     /* Has asked for the lease. */
-    STATE_SUCCEEDING, /* Holds the lease, and reads the log to its end. */
+    STATE_SUCCEEDING, /* Holds the lease, reads the log to its end, and waits out the last cover. */
     STATE_LEADING,    /* Serves, and appends. */
     STATE_RESIGNING,  /* Hands back the lease, if the row may name it. */
     STATE_GONE,
 };
+
+/* A gateway gives a query at least this long. */
+enum { QUERY_PATIENCE_MS = 3000 };
 
 /* A question to PostgreSQL about the lease. One is out at a time. */
 enum query_kind {
     QUERY_NONE,
     QUERY_SURVEY, /* Asks about `known`. */
     QUERY_TAKE,   /* Replaces `seen` with a lease of ours, and then surveys. */
-    QUERY_BEAT,
+    QUERY_BEAT,   /* Shows the others that this gateway lives, and covers reads. */
+    QUERY_COVER,  /* Only covers reads. */
     QUERY_HAND_BACK,
     QUERY_HALT,
 };
@@ -43,8 +47,8 @@ enum tree_standing {
 };
 
 struct election_options {
-    int64_t self; /* The gateway's id. */
-    int64_t lease_ms;
+    int64_t self;       /* The gateway's id. */
+    int64_t lease_ms;   /* At least LEASE_WAIT_MS. */
     bool owns_database; /* It runs the private PostgreSQL. */
 };
 
@@ -57,12 +61,18 @@ struct election {
 
     enum query_kind query;
     int64_t asked_ms, query_due_ms;
+    int64_t unsettled_ms;   /* When it last lost a role, or saw the lease change hands. */
     bool asked_of_old_tree; /* The tree has been loaded again since. */
 
     struct lease seen; /* The row as last known, */
     int64_t seen_ms;   /* and since when it has been so; 0 if that is in doubt. */
     bool may_hold;     /* The row may name this gateway. */
-    int64_t beat_ms;   /* When this gateway's last change to the row was asked for. */
+
+    /* Holding. */
+    int64_t beat_ms;      /* When its last change to the row was asked for. */
+    int64_t confirmed_ms; /* When it last heard that it had passed the fence. */
+    int64_t lead_at_ms;   /* When every earlier leader's cover has run out. */
+    int64_t led_epoch;    /* It was the last to lead up to here. 0 if it has not led. */
 
     enum tree_standing tree;
     enum replica_job replica;
@@ -71,8 +81,14 @@ struct election {
     struct log_position applied;
     struct log_position known; /* The furthest commit heard of. The log must pass through it. */
 
-    /* What the leader has announced on this link, first and last; -1 before that. */
-    int64_t first_announced, last_announced;
+    /* Following. */
+    int64_t first_announced, last_announced; /* On this link; -1 before the leader has spoken. */
+    int64_t heard_ms;
+    int64_t unlinked_epoch; /* A link to its holder has failed, and none has worked since. */
+    int64_t excused_holder; /* It ended the link itself, so it lives and means to come back. */
+
+    /* Of its last role, if that lease's holder logged every move of a session; else 0. */
+    int64_t served_epoch;
 };
 
 enum fault {
@@ -85,26 +101,27 @@ enum fault {
 /* Each line gives the fields that it uses. */
 enum election_event_type {
     EVENT_TICK,
-    EVENT_ANSWERED,       /* granted (a take, a beat); survey (a survey, a granted take) */
+    EVENT_COVER_WANTED,   /* Reads have come close to the end of their cover, or past it. */
+    EVENT_ANSWERED,       /* granted (a take, beat or cover); survey (a survey, a granted take) */
     EVENT_QUERY_FAILED,   /* fault, detail. It may have taken effect. */
     EVENT_LOADED,         /* tree_id, position */
     EVENT_READ,           /* position */
     EVENT_OVERTAKEN,      /* Nothing could be read. */
     EVENT_REPLICA_FAILED, /* fault, detail */
-    EVENT_APPENDED,       /* position */
+    EVENT_APPENDED,       /* position, sent_ms */
     EVENT_APPEND_FAILED,  /* detail */
     EVENT_ANNOUNCED,      /* position: the leader has spoken, and has committed this much */
-    EVENT_LINK_LOST,      /* detail */
+    EVENT_LINK_LOST,      /* farewell, detail */
     EVENT_LEAVE,          /* The gateway is to stop, */
     EVENT_DRAINED,        /* and has now answered everything. */
 };
 
 struct election_event {
     enum election_event_type type;
-    bool granted;
+    bool granted, farewell;
     const struct survey *survey;
     struct log_position position;
-    int64_t tree_id;
+    int64_t tree_id, sent_ms;
     enum fault fault;
     const char *detail;
 };
@@ -114,10 +131,15 @@ enum election_action_type {
     ACTION_LOAD,       /* Replace the tree. */
     ACTION_READ,       /* Apply some of the log from `applied` to `known`. */
     ACTION_DIAL,       /* Link to the holder of `seen`. */
+    ACTION_ADMIT,      /* Let followers link, though there is nothing to tell them yet. */
+    ACTION_EVICT,      /* Close the connections that hold sessions: one may have moved unseen. */
+    ACTION_RENEW_ALL,  /* Give every session a full timeout: another gateway has renewed them. */
     ACTION_FOLLOW,     /* Serve through the link. */
     ACTION_LEAD,       /* Serve, and append after `applied` under the epoch of `seen`. */
-    ACTION_COVER,      /* ms: answer from memory until then. */
-    ACTION_STAND_DOWN, /* reason, detail, level: end any role, link and commit. */
+    ACTION_COVER,      /* ms: answer from memory what arrives before then. */
+    ACTION_STAND_DOWN, /* reason, detail, level: end any role, link and commit. Requests wait. */
+    ACTION_REFUSE,     /* No role is in sight, so they need not. */
+    ACTION_LOG,        /* reason, detail, level */
     ACTION_SNAPSHOT,   /* Take a last one. */
     ACTION_ABANDON,    /* Do not wait for it. */
     ACTION_EXIT,       /* detail: a fault that only an operator can mend. */
@@ -139,10 +161,13 @@ struct election_actions {
     struct election_action items[ELECTION_ACTIONS_MAX];
 };
 
-struct election election_new(const struct election_options *options);
+struct election election_new(const struct election_options *options, int64_t now_ms);
 
 struct election_actions election_step(struct election *election, const struct election_event *event,
                                       int64_t now_ms);
+
+/* Whether it leads, but has had no word of that for a whole lease. */
+bool election_is_in_doubt(const struct election *election, int64_t now_ms);
 
 /* When an EVENT_TICK is due at the latest, or INT64_MAX. */
 int64_t election_next_tick_ms(const struct election *election);

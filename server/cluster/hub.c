@@ -47,7 +47,11 @@ static void reply(struct request *request)
 {
     struct link *link = request->context;
     request->barrier_zxid = pipeline_zxid(link->hub->pipeline);
-    if (link->channel)
+    if (gateway_generation(follower_of(link)->id) == 1)
+        request->status = status_for_link_1(request->status);
+    /* What was refused for want of a leader is left to the farewell, and so to the next one. */
+    if (link->channel &&
+        (request->status != STATUS_UNAVAILABLE || pipeline_leads(link->hub->pipeline)))
         channel_send(
             link->channel,
             &(struct message){.type = MESSAGE_REPLY, .id = request->cxid, .request = request});
@@ -67,7 +71,7 @@ static bool handle(void *context, struct message *message)
         g_message("the follower at %s has joined", follower_of(link)->url);
     } else if (message->type == MESSAGE_PROGRESS) {
         follower_of(link)->zxid = message->position.zxid;
-    } else if (message->type == MESSAGE_REQUEST) {
+    } else if (message->type == MESSAGE_REQUEST && link->hub->leading) {
         struct request *request = g_steal_pointer(&message->request);
         request->forwarded = true;
         request->cxid = message->id;
@@ -85,7 +89,7 @@ static void accept_callers(struct hub *hub)
 {
     int socket;
     while ((socket = accept4(hub->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
-        if (!hub->self || !pipeline_serving(hub->pipeline) || hub->links.length >= LINKS_MAX) {
+        if (!hub->self || hub->links.length >= LINKS_MAX) {
             close(socket);
             continue;
         }
@@ -154,12 +158,8 @@ static void announce(struct link *link, struct log_position end)
 
 void hub_flush(struct hub *hub, struct log_position end)
 {
-    if (!hub->self)
+    if (!hub->leading)
         return;
-    if (!pipeline_serving(hub->pipeline)) {
-        hub_dismiss(hub, end);
-        return;
-    }
     if (clock_steady_ms() >= hub->status_due_ms)
         send_status(hub, end.zxid);
     for (GList *node = hub->links.head, *next; node; node = next) {
@@ -173,17 +173,6 @@ void hub_flush(struct hub *hub, struct log_position end)
     }
 }
 
-void hub_dismiss(struct hub *hub, struct log_position end)
-{
-    for (struct link *link; (link = g_queue_peek_head(&hub->links));) {
-        announce(link, end);
-        if (link->requests == 0)
-            channel_send(link->channel, &(struct message){.type = MESSAGE_FAREWELL});
-        channel_flush(link->channel, NULL);
-        drop(link, NULL);
-    }
-}
-
 void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key,
               const struct lease *lease)
 {
@@ -191,13 +180,26 @@ void hub_open(struct hub *hub, const struct gateway *self, const struct digest *
     hub->key = *key;
     hub->epoch = lease->epoch;
     hub->lease_ms = lease->length_ms;
+}
+
+void hub_begin_leading(struct hub *hub)
+{
+    hub->leading = true;
     send_status(hub, pipeline_zxid(hub->pipeline));
 }
 
 void hub_close(struct hub *hub, struct log_position end)
 {
-    hub_dismiss(hub, end);
+    for (struct link *link; (link = g_queue_peek_head(&hub->links));) {
+        if (hub->leading)
+            announce(link, end);
+        if (link->requests == 0)
+            channel_send(link->channel, &(struct message){.type = MESSAGE_FAREWELL});
+        channel_flush(link->channel, NULL);
+        drop(link, NULL);
+    }
     hub->self = NULL;
+    hub->leading = false;
     pipeline_set_gateways(hub->pipeline, gateways_new());
 }
 

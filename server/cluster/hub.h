@@ -1,5 +1,5 @@
 /* The leader's end of the links: it takes followers' requests into the pipeline, and tells them
- * how far the log has come. It keeps links only while the lease holds. */
+ * how far the log has come. It is open while this gateway holds the lease. */
 #pragma once
 
 #include "persistence/survey.h"
@@ -15,6 +15,7 @@ struct hub {
     const struct gateway *self;
     struct digest key;
     int64_t epoch, lease_ms, status_due_ms;
+    bool leading; /* Until then followers may link, but are told nothing. */
 };
 
 /* Takes over `listener`, which is -1 without a peer port. */
@@ -27,8 +28,9 @@ void hub_clear(struct hub *hub);
 void hub_open(struct hub *hub, const struct gateway *self, const struct digest *key,
               const struct lease *lease);
 
-/* Each of these two sends what is left to send, up to `end`, and ends every link. */
-void hub_dismiss(struct hub *hub, struct log_position end);
+void hub_begin_leading(struct hub *hub);
+
+/* Sends what is left to send, up to `end`, and ends every link. */
 void hub_close(struct hub *hub, struct log_position end);
 
 /* When `epoll` is readable. While closed it turns callers away. */

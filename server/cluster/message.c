@@ -1,5 +1,6 @@
 #include "server/cluster/message.h"
 
+/* Of the framing, which every generation of gateway shares. */
 enum { LINK_VERSION = 1 };
 
 void gateways_add(GArray *gateways, const struct gateway *gateway)

@@ -15,8 +15,8 @@ enum message_type {
     MESSAGE_REPLY,     /* id, request (its answer and barrier) */
     MESSAGE_COMMITTED, /* position. It follows every reply that rests on it. */
     MESSAGE_MOVED,     /* id (of a session), attachment */
-    MESSAGE_STATUS,    /* gateways, stalled. Also says that the lease holds. */
-    MESSAGE_FAREWELL,  /* No request that is unanswered has been read. */
+    MESSAGE_STATUS,    /* gateways, stalled. */
+    MESSAGE_FAREWELL,  /* No request that is unanswered has had any effect. */
 
     MESSAGE_TYPE_COUNT
 };

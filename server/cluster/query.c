@@ -1,5 +1,6 @@
 #include "server/cluster/query.h"
 
+#include "persistence/backends.h"
 #include "persistence/schema.h"
 #include "persistence/writer.h"
 #include "pipeline/base/container_of.h"
@@ -18,17 +19,38 @@ static bool survey(struct query *query, struct db *db, GError **error)
            schema_check_format(db, query->findings.format, error);
 }
 
-/* A gateway that cannot write leaves the lease to one that can. */
-static bool take(struct query *query, struct db *db, GError **error)
+static bool survey_with_holder(struct query *query, struct db *db, GError **error)
+{
+    struct survey *found = &query->findings.survey;
+    return survey(query, db, error) &&
+           backends_find(db, found->lease.holder, &found->presence, error);
+}
+
+/* A gateway that cannot write does not disturb the holder. */
+static bool clear_way(struct query *query, struct db *db, GError **refusal, GError **error)
 {
     const struct lease *seen = &query->findings.survey.lease;
-    query->commits = db_new(db_options(db), "commit", COMMIT_PATIENCE_MS);
-    bool answered = lease_clear_way(db, seen, error) &&
-                    writer_prepare(query->commits, query->trial_bytes, error) &&
-                    lease_take(db, seen, &query->ours, &query->stamp, &query->granted, error) &&
+    int64_t self = query->ours.holder;
+    return backends_end(db, self, seen, refusal, error) &&
+           writer_prepare(query->commits, query->trial_bytes, error) &&
+           (seen->holder == self || backends_end(db, seen->holder, seen, refusal, error));
+}
+
+static bool take(struct query *query, struct db *db, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    query->commits = db_new_beside(db, "commit", COMMIT_PATIENCE_MS);
+    bool answered = clear_way(query, db, &refusal, error) &&
+                    lease_take(db, &query->findings.survey.lease, &query->ours, &query->stamp,
+                               &query->granted, error) &&
                     (!query->granted || survey(query, db, error));
     if (!answered || !query->granted)
         g_clear_pointer(&query->commits, db_free);
+    if (refusal && !query->refusal_logged)
+        g_warning("%s", refusal->message);
+    query->refusal_logged |= refusal != NULL;
+    if (refusal && !answered)
+        g_prefix_error(error, "%s; so: ", refusal->message);
     return answered;
 }
 
@@ -40,12 +62,14 @@ static bool run(struct job *job, struct db *db, GError **error)
         return take(query, db, error);
     case QUERY_BEAT:
         return lease_beat(db, &query->stamp, &query->granted, error);
+    case QUERY_COVER:
+        return lease_cover(db, &query->stamp, &query->granted, error);
     case QUERY_HAND_BACK:
-        return lease_hand_back(db, error);
+        return lease_hand_back(db, query->led_epoch, error);
     case QUERY_HALT:
         return lease_halt(db, &query->findings.survey, error);
     default:
-        return survey(query, db, error);
+        return survey_with_holder(query, db, error);
     }
 }
 
@@ -54,6 +78,7 @@ void query_submit(struct query *query, const struct election *election, struct w
     query->job.work = run;
     query->kind = election->query;
     query->known = election->known;
+    query->led_epoch = election->led_epoch;
     query->granted = false;
     worker_submit(worker, &query->job);
 }

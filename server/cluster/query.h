@@ -10,6 +10,7 @@ struct query {
     struct job job;
     enum query_kind kind;
     struct log_position known;
+    int64_t led_epoch;
 
     /* For a take, the submitter fills these. */
     struct lease ours;
@@ -20,6 +21,7 @@ struct query {
     struct findings findings; /* Of the last survey, which the other queries go by. */
     struct db *commits;       /* Once taken: a connection for the submitter to take over. */
     struct lease_stamp stamp;
+    bool refusal_logged;
 
     /* The first survey creates the tree, if there is none. */
     bool has_schema;

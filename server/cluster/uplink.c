@@ -36,6 +36,10 @@ static bool take_reply(struct uplink *uplink, int64_t id, struct request *answer
     if (!request || answer->op_count != (is_ping(id) ? 0 : request->op_count))
         return false;
     g_hash_table_remove(uplink->unanswered, GSIZE_TO_POINTER(id));
+    if (answer->status == STATUS_OUTCOME_UNKNOWN) { /* The leader is standing down. */
+        pipeline_take_back(uplink->pipeline, request, true);
+        return true;
+    }
     if (answer->status != STATUS_OK)
         request_fail(request, answer->status, answer->failed_path, "%s", answer->detail);
     request->barrier_zxid = answer->barrier_zxid;
@@ -148,6 +152,7 @@ static void dialled(struct job *job, const GError *error)
 
 void uplink_open(struct uplink *uplink, const struct lease *lease, const struct digest *key)
 {
+    uplink->link.version = gateway_generation(lease->holder);
     uplink->silence_ms_max = lease->length_ms;
     uplink->announced.zxid = -1;
     uplink->progress_due_ms = 0;
@@ -157,29 +162,28 @@ void uplink_open(struct uplink *uplink, const struct lease *lease, const struct 
     worker_submit(uplink->dialler, &uplink->dial->job);
 }
 
-void uplink_close(struct uplink *uplink, const char *reason)
+void uplink_close(struct uplink *uplink)
 {
+    uplink_receive(uplink); /* A farewell may be waiting. */
     uplink->dial = NULL;
     uplink->has_news = false;
     g_clear_pointer(&uplink->channel, channel_free);
+    g_clear_error(&uplink->error);
 
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, uplink->unanswered);
     for (void *id, *request; g_hash_table_iter_next(&iterator, &id, &request);) {
         g_hash_table_iter_remove(&iterator);
         bool attempted = !is_ping((int64_t)GPOINTER_TO_SIZE(id)) && !uplink->told_farewell;
-        request_fail(request, attempted ? STATUS_OUTCOME_UNKNOWN : STATUS_UNAVAILABLE, NULL, "%s",
-                     reason);
-        pipeline_answered(uplink->pipeline, request);
+        pipeline_take_back(uplink->pipeline, request, attempted);
     }
-    g_clear_error(&uplink->error);
 }
 
 void uplink_init(struct uplink *uplink, struct pipeline *pipeline, const struct gateway *self,
                  struct mailbox *mailbox, int epoll)
 {
     link_error_quark(); /* Its first call takes no lock, so it must precede the dialler's. */
-    *uplink = (struct uplink){.link = {send_request},
+    *uplink = (struct uplink){.link = {.send = send_request},
                               .pipeline = pipeline,
                               .self = self,
                               .dialler = worker_start(mailbox, NULL),

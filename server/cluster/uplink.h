@@ -34,8 +34,8 @@ void uplink_stop(struct uplink *uplink);
 /* Begins to link to the lease's holder. It must be closed. */
 void uplink_open(struct uplink *uplink, const struct lease *lease, const struct digest *key);
 
-/* Fails the requests that the leader has not answered. The pipeline must have stood down. */
-void uplink_close(struct uplink *uplink, const char *reason);
+/* Gives back the requests that the leader has not answered. The pipeline must then stand down. */
+void uplink_close(struct uplink *uplink);
 
 /* Whether the leader has spoken since this was last asked; if so, how far it has committed. */
 bool uplink_take_news(struct uplink *uplink, struct log_position *announced);

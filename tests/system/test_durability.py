@@ -119,10 +119,11 @@ def test_a_connection_cut_in_mid_commit(database, start_proxy, start_gateway, co
     link.cut()
     link.heal()
 
-    assert first.result().status in ((201, 504) if committed else (503, 504))
-    retry = until_served(enqueue)
-    assert (retry.status, retry.zxid) == (201, 2)
-    assert ("Idempotent-Replay" in retry.headers) == committed
+    # The key lets the gateway settle it by itself.
+    assert (first.result().status, first.result().zxid) == (201, 2)
+    assert ("Idempotent-Replay" in first.result().headers) == committed
+    retry = enqueue()
+    assert (retry.status, retry.zxid, "Idempotent-Replay" in retry.headers) == (201, 2, True)
     assert api.get("/v1/nodes/queue?children")["children"] == ["job-0000000000"]
 
 

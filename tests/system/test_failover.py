@@ -57,19 +57,19 @@ def test_a_lease_that_was_handed_back_is_not_waited_out(start_gateway):
     follower.api.post("/v1/nodes/a", expect=201)
 
 
-def test_a_successor_waits_out_the_stored_lease_and_not_its_own(start_gateway):
+def test_a_silent_leader_is_given_the_stored_lease_and_not_its_successors(start_gateway):
     leader = start_gateway("--lease-ms", 3000)
     follower = start_gateway("--lease-ms", 500, database=leader.database)
     [(beat,)] = leader.database.sql("SELECT beat FROM leader")
     before_last_renewal = time.monotonic()
     eventually(lambda: leader.database.sql("SELECT FROM leader WHERE beat > %s + 1", beat))
-    leader.kill()
+    leader.freeze()
 
     wait_until_leader(follower)
     assert time.monotonic() - before_last_renewal >= 3
 
 
-def test_a_thawed_leader_vouches_for_nothing_that_it_remembers(start_gateway, start_proxy,
+def test_a_thawed_leader_answers_nothing_from_what_it_remembers(start_gateway, start_proxy,
                                                                database):
     link = start_proxy(database.postgres.port)
     old = start_gateway(database=database, conninfo=database.conninfo(link.port))
@@ -94,16 +94,20 @@ def test_a_thawed_leader_vouches_for_nothing_that_it_remembers(start_gateway, st
 def test_the_fence_stops_a_commit_under_an_old_epoch(start_gateway):
     gateway = start_gateway("--lease-ms", 60_000)
     database = gateway.database
-    gateway.api.post("/v1/nodes/before", expect=201)
+    database.sql("""
+        CREATE TABLE commit_epochs (path text, epoch bigint);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+            INSERT INTO commit_epochs SELECT NEW.paths[1], epoch FROM leader; RETURN NULL; END$$;
+        CREATE TRIGGER note AFTER INSERT ON log FOR EACH ROW EXECUTE FUNCTION note()""")
     with database.connect() as takeover:
         takeover.cursor().execute("UPDATE leader SET epoch = epoch + 1, holder = 1, lease_ms = 0")
         write = in_background(gateway.api.post, "/v1/nodes/fenced")
         database.wait_until_blocked("commit")
     takeover.close()
 
-    assert write.result().status in (503, 504)
-    assert until_served(gateway.api.get, "/v1/nodes/fenced").code == "no_node"
-    assert database.sql("SELECT path FROM changes") == [("/before",)]
+    # The refused write is made again, under the gateway's next epoch.
+    assert write.result().status == 201
+    assert database.sql("SELECT path, epoch FROM commit_epochs") == [("/fenced", 3)]
 
 
 def test_a_takeover_ends_the_old_leaders_stuck_commit(start_gateway):

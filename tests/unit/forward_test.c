@@ -12,7 +12,7 @@ static void note_sent(G_GNUC_UNUSED struct leader_link *link, struct request *re
 /* At zxid 0, behind a leader whose log creates /a and then sets it twice. */
 static void start_following(void)
 {
-    static struct leader_link link = {note_sent};
+    static struct leader_link link = {.send = note_sent};
     rig_start();
     for (int i = 0; i < 3; i++)
         MUST(NULL, OP(OP_PUT, "/a"));

@@ -1,7 +1,7 @@
-/* A session's life, and the lease under which it is vouched for. */
+/* A session's life. */
 #include "tests/unit/support/rig.h"
 
-enum { TIMEOUT_MS = 2000, LEASE_MS = 3000, GRACE_MS = 500 };
+enum { TIMEOUT_MS = 2000, GRACE_MS = 500 };
 
 static struct caller *owner_of(char *path)
 {
@@ -13,11 +13,6 @@ static struct caller *owner_of(char *path)
 static const char *ping(struct caller *caller)
 {
     return outcome(perform(caller, OP(OP_PING, NULL)));
-}
-
-static void renew_lease(void)
-{
-    pipeline_extend_lease(rig.pipeline, instant_ms(rig.now) + LEASE_MS);
 }
 
 static void test_a_timeout_is_clamped(void)
@@ -132,35 +127,34 @@ static void test_a_stalled_commit_ends_no_session(void)
     CHECK_TEXT(ping(owner), "ok");
 }
 
-static void test_without_the_lease_only_stale_reads_are_served(void)
+static void pause_for(int64_t ms)
 {
-    struct caller *owner = owner_of("/e");
-    struct request *watch = submit(NULL, OP(OP_WATCH, "/e", .wait_ms = 10 * LEASE_MS));
-    renew_lease();
-    rig.now.steady_us += (LEASE_MS - 1LL) * US_PER_MS;
-    CHECK_OUTCOME(submit(owner, OP(OP_PING, NULL)), "ok");
-
-    /* With no turn of the loop in between, as after a freeze. */
-    rig.now.steady_us += US_PER_MS;
-    CHECK_OUTCOME(submit(owner, OP(OP_PING, NULL)), "unavailable");
-    CHECK_OUTCOME(submit(NULL, OP(OP_SET, "/e")), "unavailable");
-    CHECK_TEXT(value_at("/e"), "unavailable");
-    CHECK_HAS(pipeline_unready_reason(rig.pipeline), "lease");
-    struct request *stale = make_request(SHAPE_SINGLE, &OP(OP_GET, "/e"), 1);
-    stale->consistency = CONSISTENCY_STALE;
-    CHECK_OUTCOME(submit_request(NULL, stale), "ok");
-    tick();
-    CHECK_OUTCOME(watch, "unavailable");
+    rig_lose_database();
+    pass_ms(ms);
+    pipeline_lead(rig.pipeline, &rig.followers);
+    pipeline_cover(rig.pipeline, INT64_MAX / US_PER_MS);
 }
 
-static void test_a_regained_lease_gives_every_session_a_full_timeout(void)
+static void test_a_long_pause_gives_every_session_a_full_timeout(void)
 {
     owner_of("/e");
     pass_ms(TIMEOUT_MS);
-    pipeline_extend_lease(rig.pipeline, instant_ms(rig.now));
-    pass_ms(5 * TIMEOUT_MS);
-    renew_lease();
+    pause_for(5 * TIMEOUT_MS);
     pass_ms(TIMEOUT_MS);
+    CHECK_INT(overview().sessions, 1);
+    pass_ms(GRACE_MS);
+    CHECK_INT(overview().sessions, 0);
+}
+
+static void test_short_pauses_give_a_silent_session_only_their_length(void)
+{
+    enum { PAUSE_MS = 200 };
+    owner_of("/e");
+    for (int i = 0; i < 2; i++) {
+        pass_ms(TIMEOUT_MS / 2);
+        pause_for(PAUSE_MS);
+    }
+    pass_ms(2 * PAUSE_MS);
     CHECK_INT(overview().sessions, 1);
     pass_ms(GRACE_MS);
     CHECK_INT(overview().sessions, 0);
@@ -211,8 +205,8 @@ int main(void)
         TEST(test_an_expiry_that_was_lost_happens_again),
         TEST(test_a_frozen_server_ends_no_session),
         TEST(test_a_stalled_commit_ends_no_session),
-        TEST(test_without_the_lease_only_stale_reads_are_served),
-        TEST(test_a_regained_lease_gives_every_session_a_full_timeout),
+        TEST(test_a_long_pause_gives_every_session_a_full_timeout),
+        TEST(test_short_pauses_give_a_silent_session_only_their_length),
         TEST(test_a_restart_gives_every_session_a_full_timeout),
         TEST(test_a_bound_session_has_one_connection_which_its_end_closes),
     };

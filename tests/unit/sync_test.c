@@ -141,7 +141,7 @@ static void test_a_refused_commit_is_unavailable_but_the_next_is_unknown_again(v
 {
     struct request *refused = submit_create();
     tick();
-    pipeline_commit_refused(rig.pipeline);
+    pipeline_commit_refused(rig.pipeline, "no");
     rig_lose_database();
     CHECK_OUTCOME(refused, "unavailable");
 

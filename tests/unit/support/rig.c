@@ -33,8 +33,9 @@ static void free_caller(void *pointer)
 
 void rig_lead(void)
 {
+    pipeline_renew_all(rig.pipeline);
     pipeline_lead(rig.pipeline, &rig.followers);
-    pipeline_extend_lease(rig.pipeline, INT64_MAX);
+    pipeline_cover(rig.pipeline, INT64_MAX / US_PER_MS);
 }
 
 static void start_pipeline(struct state *state)
