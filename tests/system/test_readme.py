@@ -2,7 +2,7 @@
 
 import subprocess
 
-from support import REPOSITORY, readme
+from support import BINARY, REPOSITORY, readme
 from support.gateway import environment
 
 
@@ -12,3 +12,13 @@ def test_the_first_minute(gateway):
                           env=environment({"PGKEEPER_URL": gateway.url, "no_proxy": "*"}))
     assert done.returncode == 0, done.stderr
     readme.check_first_minute(done.stdout)
+
+
+def test_the_first_minute_with_the_command(start_gateway):
+    gateway = start_gateway("--lease-ms", 10_000)
+    _, value, listing, job, status = (
+        subprocess.check_output(["bash", "-c", line.replace("build/pgkeeper", str(BINARY))],
+                                env=environment({"PGKEEPER_URL": gateway.url}), text=True)
+        for line in readme.commands(2))
+    assert (value, listing, job) == ("host=c", "/app/db\n", "one at a time\n")
+    assert "PostgreSQL: healthy" in status
