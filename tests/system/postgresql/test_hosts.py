@@ -107,8 +107,8 @@ def test_the_timeout_comes_from_the_string_or_the_environment(database, silent_h
 
 
 def test_sigterm_interrupts_connecting(database, silent_host, start_gateway):
-    gateway = start_gateway(database=database, conninfo=database.conninfo(port_of(silent_host)),
-                            env={"PGCONNECT_TIMEOUT": "0"}, wait=False)
+    conninfo = f"{database.conninfo(port_of(silent_host))} connect_timeout=0"
+    gateway = start_gateway(database=database, conninfo=conninfo, wait=False)
     with silent_host.accept()[0]:
         gateway.stop()
 
