@@ -11,6 +11,7 @@ from faults.checker import Promise, Violation, check
 from faults.cluster import Cluster, Setup
 from faults.history import History, Renewal, Write
 from faults.http_clients import HttpCaller, HttpLocker, HttpReader, Poller, Renewer, Streamer
+from faults.lock_command import CommandLocker, check_commands
 from faults.model import Log
 from faults.nemesis import Nemesis, possible_faults
 from faults.workload import INITIAL_NODES, Actor
@@ -66,7 +67,7 @@ def run_trial(folder: Path, seed: int, seconds: float = 0, faults: int = 0,
         violations = []
         start = time.monotonic()
         try:
-            with _running(_cast(cluster, history, seed)):
+            with _running(_cast(cluster, history, seed, folder)):
                 while time.monotonic() < start + seconds or nemesis.counts.total() < faults:
                     nemesis.play_round()
                 nemesis.settle()
@@ -77,10 +78,11 @@ def run_trial(folder: Path, seed: int, seconds: float = 0, faults: int = 0,
             violations.append(Violation(Promise.RECOVERY, str(failure)))
         log = cluster.read_log()
         elapsed_s = time.monotonic() - start
-    return Report(seed, elapsed_s, nemesis, history, log, violations + check(history, log))
+    violations += check(history, log) + check_commands(folder, log)
+    return Report(seed, elapsed_s, nemesis, history, log, violations)
 
 
-def _cast(cluster: Cluster, history: History, seed: int) -> list[Actor]:
+def _cast(cluster: Cluster, history: History, seed: int, folder: Path) -> list[Actor]:
     api = cluster.members[0].gateway.api
     for path in INITIAL_NODES:
         _create(api, f"/v1/nodes{path}")
@@ -92,6 +94,8 @@ def _cast(cluster: Cluster, history: History, seed: int) -> list[Actor]:
                            for number, (role, ports) in enumerate(roles)]
     actors += [role(f"{role.__name__}{number}", seed, history, zk)
                for number, role in enumerate([ZkCaller, ZkCaller, ZkLocker, ZkWatcher])]
+    actors += [CommandLocker(f"CommandLocker{number}", seed, history, http, folder)
+               for number in range(2)]
 
     # This session must never end, so its renewals go to every gateway and through no proxy.
     steady = _create(api, "/v1/sessions", {"timeout_ms": STEADY_SESSION_MS}).json
