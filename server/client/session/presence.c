@@ -82,8 +82,10 @@ static bool lists_node(const struct presence *presence, const struct answer *ans
 }
 
 /* The token stays out of it: the watch is to report the node's end, not the session's. */
-static void start_watch(struct presence *presence)
+static void keep_watch(struct presence *presence)
 {
+    if (presence->state != PRESENCE_HELD || presence->watch)
+        return;
     g_autoptr(GString) target = target_new("watch", presence->node);
     target_number(target, "after", presence->cursor);
     target_number(target, "wait_ms", presence->timeout_ms / 3);
@@ -110,8 +112,7 @@ static void take_renewal(struct presence *presence, const struct answer *answer)
         return;
     presence->state = lists_node(presence, answer) ? PRESENCE_HELD : PRESENCE_DELETED;
     presence->cursor = answer->zxid;
-    if (presence->state == PRESENCE_HELD && !presence->watch)
-        start_watch(presence);
+    keep_watch(presence);
 }
 
 static void take_watch(struct presence *presence, const struct answer *answer)
@@ -128,8 +129,7 @@ static void take_watch(struct presence *presence, const struct answer *answer)
             presence->state = PRESENCE_DELETED;
     }
     presence->cursor = MAX(presence->cursor, json_member_int(answer->json, "zxid"));
-    if (presence->state == PRESENCE_HELD)
-        start_watch(presence);
+    keep_watch(presence);
 }
 
 static bool is_alive(const struct presence *presence)
