@@ -18,6 +18,7 @@ static op_preparer *const preparers[OP_TYPE_COUNT] = {
     [OP_SESSION_OPEN] = prepare_session_open,
     [OP_SESSION_ATTACH] = prepare_session_attach,
     [OP_SESSION_CLOSE] = prepare_session_close,
+    [OP_SESSION_STORY] = prepare_session_story,
     [OP_LOCK] = prepare_lock,
     [OP_LOCK_VALUE] = prepare_lock_value,
     [OP_UNLOCK] = prepare_unlock,

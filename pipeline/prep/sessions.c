@@ -1,5 +1,7 @@
 #include "pipeline/prep/sessions.h"
 
+#include <arpa/inet.h>
+
 static bool is_closing(const struct ledger *ledger, int64_t session_id)
 {
     return outstanding_session(ledger->outstanding, session_id)->closing;
@@ -20,9 +22,11 @@ enum status admit_session(struct ledger *ledger, struct request *request)
     if (!attachments_allow(ledger->attachments, proof) && !request_is(request, OP_SESSION_ATTACH))
         return request_fail(request, STATUS_SESSION_MOVED, NULL,
                             "the session has moved to another connection");
-    if (!request->internal)
-        sessions_renew(sessions, session,
-                       request->forwarded && proof->attachment ? SESSION_LOCAL_READS_MS : 0);
+    if (request->internal)
+        return STATUS_OK;
+    sessions_renew(sessions, session,
+                   request->forwarded && proof->attachment ? SESSION_LOCAL_READS_MS : 0);
+    session->renewed_wall_ms = request->arrived.wall_ms;
     return STATUS_OK;
 }
 
@@ -56,12 +60,54 @@ static int32_t granted_timeout_ms(const struct op *op)
     return CLAMP(op->timeout_ms, SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX);
 }
 
-static enum status log_open(struct draft *draft, const struct op *op)
+static char *address_of(const struct identity *identity)
+{
+    if (!identity)
+        return NULL;
+    struct in6_addr address;
+    memcpy(&address, identity->address.bytes, sizeof address);
+    bool v4 = IN6_IS_ADDR_V4MAPPED(&address);
+    char text[INET6_ADDRSTRLEN];
+    const uint8_t *bytes = address.s6_addr + (v4 ? sizeof address - sizeof(in_addr_t) : 0);
+    return g_strdup(inet_ntop(v4 ? AF_INET : AF_INET6, bytes, text, sizeof text));
+}
+
+static struct story *begin_story(const struct draft *draft, const struct op *op)
+{
+    struct story *story = story_new(NULL);
+    if (op->story) {
+        story->name = g_strdup(op->story->name);
+        story->gateway = op->story->gateway ? g_utf8_make_valid(op->story->gateway, -1) : NULL;
+    }
+    story->user = g_strdup(draft->txn->user);
+    story->peer = address_of(draft->request->identity);
+    story->timeout_ms = granted_timeout_ms(op);
+    story->opened_ms = draft->txn->time_ms;
+    return story;
+}
+
+static struct story *end_story(const struct draft *draft, const struct session *session)
+{
+    const struct request *request = draft->request;
+    struct story *story = story_new(session->story);
+    story->ending = session->id == request->session.id ? ENDING_CLOSED : ENDING_ENDED;
+    if (request->internal)
+        story->ending = ENDING_EXPIRED;
+    story->ended_by = g_strdup(draft->txn->user);
+    story->ended_from = address_of(request->identity);
+    story->timeout_ms = session->timeout_ms;
+    story->renewed_ms = session->renewed_wall_ms;
+    story->ended_ms = draft->txn->time_ms;
+    story->ended_zxid = draft->txn->zxid;
+    return story;
+}
+
+static enum status log_open(struct draft *draft, const struct op *op, struct story *story)
 {
     const struct session_proof *proof = &draft->request->session;
     struct change change = {.type = CHANGE_SESSION_OPEN};
-    change.session = (struct session_change){
-        .id = proof->id, .timeout_ms = granted_timeout_ms(op), .secret = proof->secret};
+    change.session =
+        (struct session_change){proof->id, granted_timeout_ms(op), proof->secret, story};
     return draft_add(draft, &change);
 }
 
@@ -71,7 +117,7 @@ enum status prepare_session_open(struct draft *draft, const struct op *op, struc
     if (!id || sessions_find(&draft->ledger->state->sessions, id))
         return request_fail(draft->request, STATUS_UNAVAILABLE, NULL, "the session's id is taken");
     result->count = granted_timeout_ms(op);
-    return log_open(draft, op);
+    return log_open(draft, op, begin_story(draft, op));
 }
 
 enum status prepare_session_attach(struct draft *draft, const struct op *op, struct result *result)
@@ -87,7 +133,7 @@ enum status prepare_session_attach(struct draft *draft, const struct op *op, str
     if (result->count == session->timeout_ms && !session->timeout_changed)
         return STATUS_OK;
     session->timeout_changed = true;
-    return log_open(draft, op);
+    return log_open(draft, op, NULL);
 }
 
 /* Some may repeat, or be gone or another's by now. */
@@ -127,5 +173,14 @@ enum status prepare_session_close(struct draft *draft, const struct op *op, stru
         }
     }
     request->closes_connection = id == request->session.id;
-    return draft_add(draft, &(struct change){.type = CHANGE_SESSION_CLOSE, .session.id = id});
+    struct change change = {CHANGE_SESSION_CLOSE,
+                            .session = {id, .story = end_story(draft, session)}};
+    return draft_add(draft, &change);
+}
+
+enum status prepare_session_story(struct draft *draft, const struct op *op, struct result *result)
+{
+    const struct session *session = sessions_find(&draft->ledger->state->sessions, op->session_id);
+    result->count = session ? session->renewed_wall_ms : 0;
+    return STATUS_OK;
 }

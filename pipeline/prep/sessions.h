@@ -15,4 +15,5 @@ enum status require_session(struct request *request, const char *what);
 enum status check_session_room(struct draft *draft, const char *path,
                                const struct node_content *node, size_t added);
 
-op_preparer prepare_session_open, prepare_session_attach, prepare_session_close;
+op_preparer prepare_session_open, prepare_session_attach, prepare_session_close,
+    prepare_session_story;

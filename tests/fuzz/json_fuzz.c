@@ -24,7 +24,7 @@ static void check_op(const struct op *op)
     g_assert(multi_op_name(op->type) && !path_problem(op->path, op->sequential));
     g_assert(op->if_version >= CONDITION_NONE && op->if_mzxid >= CONDITION_NONE);
     g_assert((op->kind == NODE_TTL) == (op->ttl_ms > 0));
-    g_assert(!op->acl || (op->type == OP_CREATE && op->acl->count));
+    g_assert(!op->acl || ((op->type == OP_CREATE || op->type == OP_SET_ACL) && op->acl->count));
     g_assert(!!op->value == (op->type == OP_CREATE || op->type == OP_SET || op->type == OP_PUT));
 }
 
@@ -42,9 +42,11 @@ static void read_bodies(struct span body)
     g_assert(!acl || acl->count);
     acl_unref(acl);
 
-    int32_t timeout_ms = SESSION_TIMEOUT_MS_DEFAULT;
-    check_outcome(body_read_session_timeout(body, &timeout_ms, &problem), &problem);
-    g_assert(timeout_ms >= SESSION_TIMEOUT_MS_MIN && timeout_ms <= SESSION_TIMEOUT_MS_MAX);
+    struct op open = {.timeout_ms = SESSION_TIMEOUT_MS_DEFAULT};
+    check_outcome(body_read_session(body, &open, &problem), &problem);
+    g_assert(open.timeout_ms >= SESSION_TIMEOUT_MS_MIN &&
+             open.timeout_ms <= SESSION_TIMEOUT_MS_MAX);
+    op_clear(&open);
 }
 
 static void send_back(struct span bytes)

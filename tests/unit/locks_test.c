@@ -163,6 +163,40 @@ static void test_a_name_is_not_reused_when_the_lock_is_made_again(void)
     CHECK_TEXT(value_at(first), "no_node");
 }
 
+static struct request *try_mode(struct caller *caller, int32_t slots)
+{
+    return submit(caller, OP(OP_LOCK, "/l", .slots = slots));
+}
+
+static void test_slots_are_counted_with_what_has_not_committed(void)
+{
+    struct caller *callers[] = {contender(), contender(), contender(), contender()};
+    try_mode(callers[0], 2);
+    settle();
+    const struct request *second = try_mode(callers[1], 2);
+    const struct request *refused = try_mode(callers[2], 2);
+    submit(callers[0], OP(OP_UNLOCK, "/l"));
+    const struct request *mistaken = try_mode(callers[2], 3);
+    const struct request *third = try_mode(callers[3], 2);
+    settle();
+    CHECK_OUTCOME(second, "ok");
+    CHECK_OUTCOME(refused, "lock_busy");
+    CHECK_OUTCOME(mistaken, "lock_mismatch");
+    CHECK_OUTCOME(third, "ok");
+}
+
+static void test_a_reader_waits_behind_a_writer_that_has_not_committed(void)
+{
+    struct caller *callers[] = {contender(), contender(), contender(), contender()};
+    try_mode(callers[0], SLOTS_SHARED);
+    const struct request *beside = try_mode(callers[1], SLOTS_SHARED);
+    submit(callers[2], OP(OP_LOCK, "/l", .wait_ms = WAIT_MS));
+    const struct request *behind = try_mode(callers[3], SLOTS_SHARED);
+    settle();
+    CHECK_OUTCOME(beside, "ok");
+    CHECK_OUTCOME(behind, "lock_busy");
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -177,6 +211,8 @@ int main(void)
         TEST(test_zookeepers_contenders_share_the_queue_by_their_digits),
         TEST(test_a_waiter_sits_out_a_short_outage),
         TEST(test_a_name_is_not_reused_when_the_lock_is_made_again),
+        TEST(test_slots_are_counted_with_what_has_not_committed),
+        TEST(test_a_reader_waits_behind_a_writer_that_has_not_committed),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);
 }

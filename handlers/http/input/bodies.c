@@ -16,6 +16,7 @@ static const struct multi_op {
     [OP_SET] = {"set", TAKES_VALUE | TAKES_CONDITIONS},
     [OP_PUT] = {"put", TAKES_VALUE | TAKES_FOR_PUT},
     [OP_DELETE] = {"delete", TAKES_FOR_DELETE},
+    [OP_SET_ACL] = {"set_acl", TAKES(ACL) | TAKES_FOR_SET_ACL},
     [OP_GET] = {"get", TAKES_SCOPE | TAKES_PAGE},
 };
 
@@ -91,7 +92,7 @@ static bool read_op_type(const cJSON *object, struct op *op, struct problem *pro
         }
     }
     return problem_set(problem, STATUS_BAD_REQUEST,
-                       "\"op\" must be check, create, set, put, delete or get%s%.*s",
+                       "\"op\" must be check, create, set, put, delete, set_acl or get%s%.*s",
                        name ? ", not " : "", QUOTED_BYTES_MAX, name ? name : "");
 }
 
@@ -129,6 +130,8 @@ static bool read_op(const cJSON *object, struct op *op, struct problem *problem)
     if (op->type == OP_GET)
         return read_listing(&fields, op, problem);
     if (taken & TAKES(DATA) && !read_value(&fields, op, problem))
+        return false;
+    if (op->type == OP_SET_ACL && !options_require(&fields, TAKES(ACL), problem))
         return false;
     if (option_on(&fields, OPTION_ACL))
         op->acl = read_acl(option_json(&fields, OPTION_ACL), problem);
@@ -178,15 +181,25 @@ struct acl *body_read_acl(struct span body, struct problem *problem)
     return read_acl(option_json(&fields, OPTION_ACL), problem);
 }
 
-bool body_read_session_timeout(struct span body, int32_t *timeout_ms, struct problem *problem)
+bool body_read_session(struct span body, struct op *op, struct problem *problem)
 {
     struct options fields = {0};
-    if (span_trim(body).size) {
-        g_autoptr(cJSON) document = json_read(body, problem);
-        if (!document || !options_read_json(&fields, document, TAKES(TIMEOUT_MS), problem))
-            return false;
-    }
+    g_autoptr(cJSON) document = NULL;
+    if (span_trim(body).size &&
+        !((document = json_read(body, problem)) &&
+          options_read_json(&fields, document, TAKES(TIMEOUT_MS) | TAKES(NAME), problem)))
+        return false;
     int64_t wanted = option_number(&fields, OPTION_TIMEOUT_MS, SESSION_TIMEOUT_MS_DEFAULT);
-    *timeout_ms = (int32_t)CLAMP(wanted, SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX);
+    op->timeout_ms = (int32_t)CLAMP(wanted, SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX);
+
+    const char *name = option_text(&fields, OPTION_NAME);
+    if (!name || !*name)
+        return true;
+    if (strlen(name) > SESSION_NAME_BYTES_MAX || !identity_text_is_printable(span_of(name)))
+        return problem_set(problem, STATUS_BAD_REQUEST,
+                           "\"name\" takes at most %d bytes, and no control character",
+                           SESSION_NAME_BYTES_MAX);
+    op->story = story_new(NULL);
+    op->story->name = g_strdup(name);
     return true;
 }

@@ -7,8 +7,8 @@
 struct request *body_read_multi(struct span body, struct problem *problem);
 struct acl *body_read_acl(struct span body, struct problem *problem);
 
-/* The body may be empty. */
-bool body_read_session_timeout(struct span body, int32_t *timeout_ms, struct problem *problem);
+/* Fills in an OP_SESSION_OPEN. The body may be empty. */
+bool body_read_session(struct span body, struct op *op, struct problem *problem);
 
 /* What a multi's body calls an op of this type. */
 const char *multi_op_name(enum op_type type);

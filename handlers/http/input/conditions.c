@@ -21,25 +21,47 @@ bool conditions_name(const struct headers *headers, enum header header, int64_t 
     return named;
 }
 
+/* Tags that are not ours can match nothing, and are left out. */
+static GArray *read_tags(struct span list)
+{
+    GArray *mzxids = g_array_new(false, false, sizeof(int64_t));
+    while (list.size) {
+        int64_t mzxid = take_tag(&list, false);
+        if (mzxid >= 0)
+            g_array_append_val(mzxids, mzxid);
+    }
+    return mzxids;
+}
+
 bool conditions_read(const struct headers *headers, option_set taken, struct options *options,
                      struct problem *problem)
 {
-    struct span tag = headers->values[HEADER_IF_MATCH];
+    struct span list = headers->values[HEADER_IF_MATCH];
     if (headers->values[HEADER_IF_NONE_MATCH].data)
         return problem_set(problem, STATUS_BAD_REQUEST,
                            "a write takes no If-None-Match; POST creates and never replaces");
-    if (!tag.data)
+    if (!list.data)
         return true;
     if (!(taken & TAKES(IF_MZXID)))
         return problem_set(problem, STATUS_BAD_REQUEST, "this route takes no If-Match");
-    if (span_is(tag, "*"))
+    if (span_is(list, "*"))
         return true;
-    int64_t mzxid = take_tag(&tag, false);
-    if (mzxid < 0 || tag.data)
+    g_autoptr(GArray) mzxids = read_tags(list);
+    if (mzxids->len == 0)
         return problem_set(problem, STATUS_BAD_REQUEST,
-                           "If-Match must be one ETag as a read gave it, such as \"42\", or *");
-    if (option_number(options, OPTION_IF_MZXID, mzxid) != mzxid)
-        return problem_set(problem, STATUS_BAD_REQUEST, "If-Match and \"if_mzxid\" disagree");
-    options_set_number(options, OPTION_IF_MZXID, mzxid);
+                           "If-Match must list ETags as reads gave them, such as \"42\", or be *");
+    if (option_on(options, OPTION_IF_MZXID))
+        return conditions_name(headers, HEADER_IF_MATCH,
+                               option_number(options, OPTION_IF_MZXID, 0)) ||
+               problem_set(problem, STATUS_BAD_REQUEST, "If-Match and \"if_mzxid\" disagree");
+    if (mzxids->len == 1)
+        options_set_number(options, OPTION_IF_MZXID, g_array_index(mzxids, int64_t, 0));
     return true;
+}
+
+void conditions_apply(const struct headers *headers, struct op *op)
+{
+    struct span list = headers->values[HEADER_IF_MATCH];
+    if (list.data && !span_is(list, "*") && op->if_mzxid == CONDITION_NONE)
+        op->if_mzxid_among = read_tags(list);
 }

@@ -27,15 +27,23 @@ static const struct option_form {
     [OPTION_EPHEMERAL] = {.name = "ephemeral", .type = TYPE_SWITCH},
     [OPTION_CONTAINER] = {.name = "container", .type = TYPE_SWITCH},
     [OPTION_EXISTS] = {.name = "exists", .type = TYPE_SWITCH},
+    [OPTION_SHARED] = {.name = "shared", .type = TYPE_SWITCH},
+    [OPTION_REVERSE] = {.name = "reverse", .type = TYPE_SWITCH},
+    [OPTION_WITH_ACL] = {.name = "acl", .type = TYPE_SWITCH},
     [OPTION_TTL_MS] = {"ttl_ms", TYPE_NUMBER, 1, NODE_TTL_MS_MAX},
     [OPTION_IF_VERSION] = {"if_version", TYPE_NUMBER, 0, EXACT_MAX},
     [OPTION_IF_MZXID] = {"if_mzxid", TYPE_NUMBER, 0, ZXID_MAX},
+    [OPTION_IF_EXISTED_AT] = {"if_existed_at", TYPE_NUMBER, 0, ZXID_MAX},
+    [OPTION_AT] = {"at", TYPE_NUMBER, 0, ZXID_MAX},
+    [OPTION_SLOTS] = {"slots", TYPE_NUMBER, 1, SLOTS_MAX},
     [OPTION_LIMIT] = {"limit", TYPE_NUMBER, 1, PAGE_ITEMS_MAX},
     [OPTION_WAIT_MS] = {"wait_ms", TYPE_NUMBER, 0, WAIT_MS_MAX},
     [OPTION_TIMEOUT_MS] = {"timeout_ms", TYPE_NUMBER, -EXACT_MAX, EXACT_MAX},
     [OPTION_AFTER_ZXID] = {"after", TYPE_NUMBER, 0, ZXID_MAX},
     [OPTION_BEFORE] = {"before", TYPE_NUMBER, 0, ZXID_MAX},
     [OPTION_AFTER] = {.name = "after", .type = TYPE_TEXT},
+    [OPTION_SEARCH] = {.name = "search", .type = TYPE_TEXT},
+    [OPTION_NAME] = {.name = "name", .type = TYPE_TEXT},
     [OPTION_OP] = {.name = "op", .type = TYPE_TEXT},
     [OPTION_PATH] = {.name = "path", .type = TYPE_TEXT},
     [OPTION_DATA] = {.name = "data", .type = TYPE_TEXT},
@@ -251,6 +259,12 @@ bool options_depend(const struct options *options, option_set set, option_set ne
                        forms[first_of(on & set)].name, names);
 }
 
+bool options_check_search(const struct options *options, struct problem *problem)
+{
+    return options_exclude(options, TAKES(COUNT) | TAKES(LIMIT), problem) &&
+           options_exclude(options, TAKES(COUNT) | TAKES(AFTER), problem);
+}
+
 bool options_apply(const struct options *options, struct op *op, struct problem *problem)
 {
     if (option_on(options, OPTION_EPHEMERAL))
@@ -265,6 +279,7 @@ bool options_apply(const struct options *options, struct op *op, struct problem 
     op->recursive = option_on(options, OPTION_RECURSIVE);
     op->if_version = option_number(options, OPTION_IF_VERSION, CONDITION_NONE);
     op->if_mzxid = option_number(options, OPTION_IF_MZXID, CONDITION_NONE);
+    op->if_created_before = MIN(option_number(options, OPTION_IF_EXISTED_AT, -1), ZXID_MAX - 1) + 1;
     return options_exclude(options, TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS), problem);
 }
 
@@ -273,6 +288,12 @@ void options_apply_page(const struct options *options, struct op *op, int32_t de
     const char *after = option_text(options, OPTION_AFTER);
     op->limit = (int32_t)option_number(options, OPTION_LIMIT, default_limit);
     op->after = after && *after ? g_strdup(after) : NULL;
+}
+
+void options_apply_time(const struct options *options, struct op *op)
+{
+    op->in_past = option_on(options, OPTION_AT);
+    op->zxid = option_number(options, OPTION_AT, 0);
 }
 
 enum scope options_scope(const struct options *options)

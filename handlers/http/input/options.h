@@ -22,10 +22,16 @@ enum option {
     OPTION_EPHEMERAL,
     OPTION_CONTAINER,
     OPTION_EXISTS,
+    OPTION_SHARED,
+    OPTION_REVERSE,
+    OPTION_WITH_ACL,
     /* Numbers. */
     OPTION_TTL_MS,
     OPTION_IF_VERSION,
     OPTION_IF_MZXID,
+    OPTION_IF_EXISTED_AT,
+    OPTION_AT,
+    OPTION_SLOTS,
     OPTION_LIMIT,
     OPTION_WAIT_MS,
     OPTION_TIMEOUT_MS,
@@ -33,6 +39,8 @@ enum option {
     OPTION_BEFORE,
     /* Text. */
     OPTION_AFTER,
+    OPTION_SEARCH,
+    OPTION_NAME,
     OPTION_OP,
     OPTION_PATH,
     OPTION_DATA,
@@ -53,13 +61,15 @@ typedef uint64_t option_set;
 #define OPTION_BIT(option) ((option_set)1 << (option))
 #define TAKES(name) OPTION_BIT(OPTION_##name)
 
-#define TAKES_CONDITIONS (TAKES(IF_VERSION) | TAKES(IF_MZXID))
+#define TAKES_CONDITIONS (TAKES(IF_VERSION) | TAKES(IF_MZXID) | TAKES(IF_EXISTED_AT))
 #define TAKES_SCOPE (TAKES(CHILDREN) | TAKES(RECURSIVE))
 #define TAKES_PAGE (TAKES(LIMIT) | TAKES(AFTER))
 #define TAKES_FOR_CREATE \
     (TAKES(PARENTS) | TAKES(SEQUENTIAL) | TAKES(EPHEMERAL) | TAKES(CONTAINER) | TAKES(TTL_MS))
-#define TAKES_FOR_PUT (TAKES(PARENTS) | TAKES(EPHEMERAL) | TAKES_CONDITIONS)
+#define TAKES_FOR_PUT (TAKES(PARENTS) | TAKES(EPHEMERAL) | TAKES(TTL_MS) | TAKES_CONDITIONS)
 #define TAKES_FOR_DELETE (TAKES(RECURSIVE) | TAKES_CONDITIONS)
+#define TAKES_FOR_SEARCH (TAKES(SEARCH) | TAKES(COUNT) | TAKES_PAGE)
+#define TAKES_FOR_SET_ACL (TAKES(RECURSIVE) | TAKES(IF_VERSION) | TAKES(IF_EXISTED_AT))
 
 /* A switch has no value. */
 enum option_type { TYPE_SWITCH, TYPE_NUMBER, TYPE_TEXT, TYPE_ARRAY, TYPE_OBJECT };
@@ -98,11 +108,17 @@ bool options_exclude(const struct options *options, option_set set, struct probl
 bool options_depend(const struct options *options, option_set set, option_set needed,
                     struct problem *problem);
 
+/* Refuses a count that is asked for in pages. */
+bool options_check_search(const struct options *options, struct problem *problem);
+
 /* Fills in the kind, switches and conditions of an op on a node. */
 bool options_apply(const struct options *options, struct op *op, struct problem *problem);
 
 /* Fills in `limit` and `after`. */
 void options_apply_page(const struct options *options, struct op *op, int32_t default_limit);
+
+/* Fills in what `at` asks for. */
+void options_apply_time(const struct options *options, struct op *op);
 
 /* What `children` or `recursive` asks for. */
 enum scope options_scope(const struct options *options);

@@ -17,13 +17,44 @@ void render_stat(GString *out, const char *name, const struct node_stat *stat)
     json_end_object(out);
 }
 
-void render_stat_and_kind(GString *out, const struct node_stat *stat)
+void render_kind(GString *out, const struct node_stat *stat)
 {
-    render_stat(out, "stat", stat);
     if (stat->kind == NODE_CONTAINER)
         json_bool(out, "container", true);
     if (stat->kind == NODE_TTL)
         json_int(out, "ttl_ms", stat->lifetime);
+}
+
+void render_stat_and_kind(GString *out, const struct node_stat *stat)
+{
+    render_stat(out, "stat", stat);
+    render_kind(out, stat);
+}
+
+void render_acl(GString *out, const struct acl *acl)
+{
+    json_begin_array(out, "acl");
+    for (const struct acl_entry *entry = acl->entries; entry < acl->entries + acl->count; entry++) {
+        char letters[PERMISSION_LETTERS_SIZE];
+        permissions_format(entry->permissions, letters);
+        json_begin_object(out, NULL);
+        json_text(out, "scheme", entry->scheme);
+        json_text(out, "id", entry->id);
+        json_text(out, "perms", letters);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+void render_acl_for(GString *out, const struct acl *acl, const struct identity *reader)
+{
+    if (!acl)
+        return;
+    struct acl *masked = acl_allows(acl, reader, PERMISSION_ADMIN) ? NULL : acl_mask_digests(acl);
+    render_acl(out, masked ? masked : acl);
+    if (masked && !acl_equal(masked, acl))
+        json_bool(out, "acl_masked", true);
+    acl_unref(masked);
 }
 
 void render_node(GString *out, const char *path, const struct value *value,
@@ -56,17 +87,16 @@ bool render_event_start(GString *out, const struct event *event)
     return true;
 }
 
-void render_events(GString *out, const GArray *events, bool with_authors)
+void render_events(GString *out, const struct request *request, event_renderer *add_members)
 {
+    const GArray *events = request->results[0].events;
     json_begin_array(out, "events");
     for (guint i = 0; events && i < events->len; i++) {
         const struct event *event = &g_array_index(events, struct event, i);
         if (render_event_start(out, event))
             json_value(out, event->change->node.value);
-        if (with_authors) {
-            json_text(out, "user", event->txn->user);
-            json_id(out, "session", event->txn->session_id);
-        }
+        if (add_members)
+            add_members(out, event, request);
         json_end_object(out);
     }
     json_end_array(out);

@@ -2,12 +2,21 @@
 #pragma once
 
 #include "handlers/http/output/json_writer.h"
-#include "pipeline/model/op.h"
+#include "pipeline/model/request.h"
 
 void render_stat(GString *out, const char *name, const struct node_stat *stat);
 
-/* The member "stat", and "container" or "ttl_ms" if the node is of such a kind. */
+/* The member "container" or "ttl_ms", if the node is of such a kind. */
+void render_kind(GString *out, const struct node_stat *stat);
+
+/* The member "stat", and the kind. */
 void render_stat_and_kind(GString *out, const struct node_stat *stat);
+
+/* The member "acl". */
+void render_acl(GString *out, const struct acl *acl);
+
+/* The same as `reader` may see it, with "acl_masked" if that hides a digest. Nothing for NULL. */
+void render_acl_for(GString *out, const struct acl *acl, const struct identity *reader);
 
 /* The members of a node. */
 void render_node(GString *out, const char *path, const struct value *value,
@@ -16,5 +25,6 @@ void render_node(GString *out, const char *path, const struct value *value,
 /* Begins an event's object and writes all but its value. Returns whether it has one. */
 bool render_event_start(GString *out, const struct event *event);
 
-/* The member "events". */
-void render_events(GString *out, const GArray *events, bool with_authors);
+/* The member "events". `add_members`, unless it is NULL, adds to each. */
+typedef void event_renderer(GString *out, const struct event *event, const struct request *request);
+void render_events(GString *out, const struct request *request, event_renderer *add_members);

@@ -28,6 +28,11 @@ static void put_op(GString *out, const struct op *op)
     wire_put_i64(out, op->ttl_ms);
     wire_put_i64(out, op->if_version);
     wire_put_i64(out, op->if_mzxid);
+    if (!op->if_created_before && !op->if_mzxid_among)
+        return;
+    wire_put_i64(out, op->if_created_before);
+    for (guint i = 0; op->if_mzxid_among && i < op->if_mzxid_among->len; i++)
+        wire_put_i64(out, g_array_index(op->if_mzxid_among, int64_t, i));
 }
 
 static struct digest hash_request(struct exchange *exchange, const struct request *request)

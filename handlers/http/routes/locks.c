@@ -15,13 +15,41 @@ static void render_place(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-static void serve_lock(struct exchange *exchange)
+/* An older leader answers with the session's place whatever its mode. */
+static void render_grant(struct exchange *exchange, struct request *request)
+{
+    if (contender_slots(request->results[0].path) == op_slots(&request->ops[0]))
+        render_place(exchange, request);
+    else
+        problem_set(&exchange->problem, STATUS_LOCK_MISMATCH,
+                    "this session uses %s in another mode", request->ops[0].path);
+}
+
+static struct request *new_request_with_value(struct exchange *exchange, enum op_type type)
 {
     struct span body = exchange_body(exchange);
-    struct request *request = exchange_new_request(exchange, OP_LOCK);
+    struct request *request = exchange_new_request(exchange, type);
     request->ops[0].value = value_new(body.data, body.size);
-    request->ops[0].wait_ms = (int32_t)option_number(&exchange->options, OPTION_WAIT_MS, 0);
-    exchange_submit(exchange, request, render_place);
+    return request;
+}
+
+static void serve_lock(struct exchange *exchange)
+{
+    const struct options *options = &exchange->options;
+    if (!options_exclude(options, TAKES(SLOTS) | TAKES(SHARED), &exchange->problem))
+        return;
+    struct request *request = new_request_with_value(exchange, OP_LOCK);
+    struct op *op = &request->ops[0];
+    op->wait_ms = (int32_t)option_number(options, OPTION_WAIT_MS, 0);
+    op->slots = option_on(options, OPTION_SHARED)
+                    ? SLOTS_SHARED
+                    : (int32_t)option_number(options, OPTION_SLOTS, SLOTS_PLAIN);
+    exchange_submit(exchange, request, render_grant);
+}
+
+static void serve_lock_value(struct exchange *exchange)
+{
+    exchange_submit(exchange, new_request_with_value(exchange, OP_LOCK_VALUE), render_place);
 }
 
 static void serve_unlock(struct exchange *exchange)
@@ -29,67 +57,98 @@ static void serve_unlock(struct exchange *exchange)
     exchange_submit(exchange, exchange_new_request(exchange, OP_UNLOCK), render_place);
 }
 
-static void render_contender(GString *out, const char *name, const GArray *queue, guint index)
+static const struct listed_node *place_at(const struct result *result, guint index)
 {
-    const struct listed_node *node = &g_array_index(queue, struct listed_node, index);
+    return &g_array_index(result->nodes, struct listed_node, index);
+}
+
+static void render_contender(GString *out, const char *name, const struct listed_node *node)
+{
     json_begin_object(out, name);
     json_text(out, "node", node->path);
     json_int(out, "fence", node->stat.czxid);
     json_id(out, "session", node_stat_owner(&node->stat));
     json_value(out, node->value);
+    if (contender_slots(node->path) == SLOTS_SHARED)
+        json_bool(out, "shared", true);
     if (node->withheld)
         json_bool(out, "withheld", true);
     json_end_object(out);
 }
 
+static void render_page_of_queue(GString *out, const struct op *op, const struct result *result)
+{
+    guint index = op->after ? 1 : 0; /* Every page begins with the first holder. */
+    json_begin_array(out, "holders");
+    for (; index < result->nodes->len && !place_at(result, index)->queued; index++)
+        render_contender(out, NULL, place_at(result, index));
+    json_end_array(out);
+    json_begin_array(out, "queue");
+    for (; index < result->nodes->len; index++)
+        render_contender(out, NULL, place_at(result, index));
+    json_end_array(out);
+    if (result->next)
+        json_text(out, "next", result->next);
+}
+
 static void render_queue(struct exchange *exchange, struct request *request)
 {
     const struct result *result = &request->results[0];
-    guint listed = result->nodes ? result->nodes->len : 0;
+    const struct listed_node *first = result->count ? place_at(result, 0) : NULL;
     GString *out = reply_begin_json(exchange);
-    if (listed)
-        render_contender(out, "holder", result->nodes, 0);
+    if (first)
+        render_contender(out, "holder", first);
     else
         json_null(out, "holder");
-    json_int(out, "waiting", MAX(result->count - 1, 0));
-    if (option_on(&exchange->options, OPTION_QUEUE)) {
-        json_begin_array(out, "queue");
-        for (guint i = 1; i < listed; i++)
-            render_contender(out, NULL, result->nodes, i);
-        json_end_array(out);
-    }
+    json_int(out, "holding", result->holding);
+    json_int(out, "waiting", result->count - result->holding);
+    if (first && slots_are_counted(contender_slots(first->path)))
+        json_int(out, "slots", contender_slots(first->path));
+    if (option_on(&exchange->options, OPTION_QUEUE))
+        render_page_of_queue(out, &request->ops[0], result);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
 static void serve_lock_queue(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
-    if (!options_depend(options, TAKES(LIMIT), TAKES(QUEUE), &exchange->problem))
+    if (!options_depend(options, TAKES_PAGE, TAKES(QUEUE), &exchange->problem))
         return;
     struct request *request = exchange_new_request(exchange, OP_LOCK_QUEUE);
     if (option_on(options, OPTION_QUEUE))
         options_apply_page(&exchange->options, &request->ops[0], PAGE_ITEMS_DEFAULT);
-    request->ops[0].limit++; /* For the holder. */
+    request->ops[0].limit++; /* For the first holder. */
     exchange_submit(exchange, request, render_queue);
 }
 
 static void render_locks(struct exchange *exchange, struct request *request)
 {
-    page_render_names(reply_begin_json(exchange), "locks", &request->results[0]);
+    GString *out = reply_begin_json(exchange);
+    if (option_on(&exchange->options, OPTION_COUNT))
+        json_int(out, "count", request->results[0].names->len);
+    else
+        page_render_names(out, "locks", &request->results[0]);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
 static void serve_locks(struct exchange *exchange)
 {
+    const struct options *options = &exchange->options;
+    if (!options_check_search(options, &exchange->problem))
+        return;
     struct request *request = request_new(OP_LOCKS);
-    options_apply_page(&exchange->options, &request->ops[0], PAGE_NAMES_DEFAULT);
+    if (!option_on(options, OPTION_COUNT))
+        options_apply_page(options, &request->ops[0], PAGE_NAMES_DEFAULT);
+    request->ops[0].search = g_strdup(option_text(options, OPTION_SEARCH));
     exchange_submit(exchange, request, render_locks);
 }
 
 const struct route lock_routes[] = {
-    {"GET", "/v1/locks", serve_locks, OP_LOCKS, TAKES_PAGE, 0},
-    {"GET", "/v1/locks/{path}", serve_lock_queue, OP_LOCK_QUEUE, TAKES(QUEUE) | TAKES(LIMIT), 0},
-    {"POST", "/v1/locks/{path}", serve_lock, OP_LOCK, TAKES(WAIT_MS), ROUTE_NEEDS_SESSION},
+    {"GET", "/v1/locks", serve_locks, OP_LOCKS, TAKES_FOR_SEARCH, 0},
+    {"GET", "/v1/locks/{path}", serve_lock_queue, OP_LOCK_QUEUE, TAKES(QUEUE) | TAKES_PAGE, 0},
+    {"POST", "/v1/locks/{path}", serve_lock, OP_LOCK, TAKES(WAIT_MS) | TAKES(SLOTS) | TAKES(SHARED),
+     ROUTE_NEEDS_SESSION},
+    {"PUT", "/v1/locks/{path}", serve_lock_value, OP_LOCK_VALUE, 0, ROUTE_NEEDS_SESSION},
     {"DELETE", "/v1/locks/{path}", serve_unlock, OP_UNLOCK, 0, ROUTE_NEEDS_SESSION},
     {0},
 };

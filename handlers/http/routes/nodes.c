@@ -28,7 +28,7 @@ static unsigned unless_cached(const struct exchange *exchange, const struct node
 /* The ETag follows only the value, and a stat also changes with the children and the ACL. */
 static bool etag_covers(const struct op *op, const struct node_stat *stat)
 {
-    return op->type == OP_GET && stat->pzxid <= stat->mzxid && stat->aversion == 0;
+    return op->type == OP_GET && !op->with_acl && stat->pzxid <= stat->mzxid && stat->aversion == 0;
 }
 
 static void render_raw(struct exchange *exchange, struct request *request)
@@ -65,12 +65,13 @@ static void render_read(struct exchange *exchange, struct request *request)
         return;
     GString *out = reply_begin_json(exchange);
     render_node(out, op->path, result->value, &result->stat);
+    render_acl_for(out, result->acl, request->identity);
     if (op->type == OP_CHILDREN)
         page_render_names(out, "children", result);
     if (op->with_stats)
         render_child_stats(out, result->nodes);
     if (op->type == OP_DESCENDANTS)
-        page_render_descendants(out, result);
+        page_render_descendants(out, result, request->identity);
     reply_end_json(exchange, etag_covers(op, &result->stat) ? unless_cached(exchange, &result->stat)
                                                             : MHD_HTTP_OK);
     reply_etag(exchange, result->stat.mzxid);
@@ -84,34 +85,42 @@ static void render_count(struct exchange *exchange, struct request *request)
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
-static void list(struct exchange *exchange, enum op_type type, int32_t default_limit)
+static enum op_type type_of_read(const struct options *options)
 {
-    struct request *request = exchange_new_request(exchange, type);
-    options_apply_page(&exchange->options, &request->ops[0], default_limit);
-    request->ops[0].with_stats = option_on(&exchange->options, OPTION_STATS);
-    exchange_submit(exchange, request, render_read);
+    if (option_on(options, OPTION_CHILDREN))
+        return OP_CHILDREN;
+    if (option_on(options, OPTION_RECURSIVE))
+        return OP_DESCENDANTS;
+    return option_on(options, OPTION_COUNT) ? OP_COUNT_DESCENDANTS : OP_GET;
 }
 
 static void serve_get_node(struct exchange *exchange)
 {
     const struct options *options = &exchange->options;
-    if (!options_exclude(options, TAKES_SCOPE | TAKES(RAW) | TAKES(COUNT), &exchange->problem) ||
-        !options_depend(options, TAKES_PAGE, TAKES_SCOPE, &exchange->problem) ||
-        !options_depend(options, TAKES(STATS), TAKES(CHILDREN), &exchange->problem))
+    struct problem *problem = &exchange->problem;
+    if (!options_exclude(options, TAKES_SCOPE | TAKES(RAW) | TAKES(COUNT), problem) ||
+        !options_exclude(options, TAKES(WITH_ACL) | TAKES(RAW) | TAKES(COUNT), problem) ||
+        !options_depend(options, TAKES_PAGE, TAKES_SCOPE, problem) ||
+        !options_depend(options, TAKES(STATS) | TAKES(REVERSE), TAKES(CHILDREN), problem))
         return;
-    if (option_on(options, OPTION_CHILDREN))
-        list(exchange, OP_CHILDREN, PAGE_NAMES_DEFAULT);
-    else if (option_on(options, OPTION_RECURSIVE))
-        list(exchange, OP_DESCENDANTS, PAGE_ITEMS_DEFAULT);
-    else if (option_on(options, OPTION_COUNT))
-        exchange_submit(exchange, exchange_new_request(exchange, OP_COUNT_DESCENDANTS),
-                        render_count);
+    struct request *request = exchange_new_request(exchange, type_of_read(options));
+    struct op *op = &request->ops[0];
+    options_apply_time(options, op);
+    options_apply_page(options, op,
+                       op->type == OP_CHILDREN ? PAGE_NAMES_DEFAULT : PAGE_ITEMS_DEFAULT);
+    op->with_stats = option_on(options, OPTION_STATS);
+    op->with_acl = option_on(options, OPTION_WITH_ACL);
+    op->reverse = option_on(options, OPTION_REVERSE);
+    if (op->type == OP_COUNT_DESCENDANTS)
+        exchange_submit(exchange, request, render_count);
     else
-        exchange_submit(exchange, exchange_new_request(exchange, OP_GET),
+        exchange_submit(exchange, request,
                         option_on(options, OPTION_RAW) ? render_raw : render_read);
 }
 
-#define TAKES_FOR_GET (TAKES(RAW) | TAKES_SCOPE | TAKES(STATS) | TAKES(COUNT) | TAKES_PAGE)
+#define TAKES_FOR_GET                                                                            \
+    (TAKES(RAW) | TAKES_SCOPE | TAKES(STATS) | TAKES(REVERSE) | TAKES(COUNT) | TAKES(WITH_ACL) | \
+     TAKES(AT) | TAKES_PAGE)
 
 const struct route node_routes[] = {
     {"GET", "/v1/nodes/{path}", serve_get_node, OP_GET, TAKES_FOR_GET, 0},

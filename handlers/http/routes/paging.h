@@ -4,4 +4,5 @@
 #include "pipeline/model/op.h"
 
 void page_render_names(GString *out, const char *name, const struct result *result);
-void page_render_descendants(GString *out, const struct result *result);
+void page_render_descendants(GString *out, const struct result *result,
+                             const struct identity *reader);

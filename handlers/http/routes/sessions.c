@@ -1,6 +1,7 @@
 /* Sessions: the caller's own, and for admins all of them. */
 #include "handlers/http/input/bodies.h"
 #include "handlers/http/output/reply.h"
+#include "handlers/http/routes/paging.h"
 #include "handlers/http/routes/tables.h"
 
 enum { LISTED_EPHEMERALS_MAX = 100 };
@@ -23,11 +24,11 @@ static void render_opened(struct exchange *exchange, struct request *request)
 
 static void serve_open_session(struct exchange *exchange)
 {
-    int32_t timeout_ms;
-    if (!body_read_session_timeout(exchange_body(exchange), &timeout_ms, &exchange->problem))
-        return;
     struct request *request = request_new(OP_SESSION_OPEN);
-    request->ops[0].timeout_ms = timeout_ms;
+    if (!body_read_session(exchange_body(exchange), &request->ops[0], &exchange->problem)) {
+        request_free(request);
+        return;
+    }
     token_draw(exchange->new_token);
     token_read(span_of(exchange->new_token), &request->session);
     /* Any session of the caller's has had its ping, and must not take the new one's place. */
@@ -70,39 +71,142 @@ static bool read_id(const char *text, int64_t *id, struct problem *problem)
            problem_set(problem, STATUS_BAD_REQUEST, "a session's id is %d hex digits", ID_DIGITS);
 }
 
-static void serve_close_session(struct exchange *exchange)
+/* NULL with a problem. */
+static struct request *new_request_about(struct exchange *exchange, enum op_type type)
 {
     int64_t id;
     if (!read_id(exchange->path + 1, &id, &exchange->problem))
-        return;
+        return NULL;
     /* To the pipeline, 0 would mean the caller's own. */
     if (!id) {
         problem_set(&exchange->problem, STATUS_NO_NODE, "there is no such session");
-        return;
+        return NULL;
     }
-    struct request *request = request_new(OP_SESSION_CLOSE);
+    struct request *request = request_new(type);
     request->ops[0].session_id = id;
-    exchange_submit(exchange, request, render_closed);
+    return request;
 }
 
-static int compare_paths(const void *a, const void *b)
+static void serve_close_session(struct exchange *exchange)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    struct request *request = new_request_about(exchange, OP_SESSION_CLOSE);
+    if (request)
+        exchange_submit(exchange, request, render_closed);
+}
+
+static void render_time(GString *out, const char *name, int64_t time_ms)
+{
+    if (time_ms)
+        json_int(out, name, time_ms);
+    else
+        json_null(out, name);
+}
+
+static const struct story *story_of(const struct session *session)
+{
+    static const struct story untold;
+    return session->story ? session->story : &untold;
+}
+
+static void render_opening(GString *out, const struct story *story)
+{
+    json_text(out, "name", story->name);
+    json_text(out, "user", story->user);
+    json_text(out, "peer", story->peer);
+    json_text(out, "gateway", story->gateway);
+    render_time(out, "opened_time", story->opened_ms);
+}
+
+static void render_ending(GString *out, const struct story *story)
+{
+    json_int(out, "timeout_ms", story->timeout_ms);
+    render_time(out, "renewed_time", story->renewed_ms);
+    json_int(out, "ended_time", story->ended_ms);
+    json_int(out, "ended_zxid", story->ended_zxid);
+    json_text(out, "ended_by", story->ended_by);
+    json_text(out, "ended_from", story->ended_from);
+}
+
+/* Up to `most` of those after `after`, which may be NULL. They are sorted, but any may be left out.
+ */
+static GPtrArray *some_ephemerals(const struct session *session, const char *after, guint most)
+{
+    GPtrArray *paths = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, session->ephemerals);
+    for (void *path; paths->len < most && g_hash_table_iter_next(&iterator, &path, NULL);) {
+        if (g_strcmp0(path, after) > 0)
+            g_ptr_array_add(paths, path);
+    }
+    g_ptr_array_sort(paths, path_compare_indirect);
+    return paths;
+}
+
+static void render_page_of_ephemerals(GString *out, const struct session *session,
+                                      const struct options *options)
+{
+    g_autoptr(GPtrArray) paths =
+        some_ephemerals(session, option_text(options, OPTION_AFTER), G_MAXUINT);
+    int64_t limit = option_number(options, OPTION_LIMIT, PAGE_ITEMS_DEFAULT);
+    guint listed = 0;
+    for (size_t bytes = 0; listed < paths->len && listed < limit && bytes < PAGE_BYTES_MAX;)
+        bytes += strlen(paths->pdata[listed++]);
+    struct result result = {.names = paths, .more = listed < paths->len};
+    g_ptr_array_set_size(paths, (int)listed);
+    json_int(out, "ephemeral_count", g_hash_table_size(session->ephemerals));
+    page_render_names(out, "ephemerals", &result);
+}
+
+static bool may_know(const struct exchange *exchange, const struct story *story)
+{
+    return !exchange->listener->options.users || exchange->identity->admin ||
+           (story->user && g_strcmp0(story->user, identity_author(exchange->identity)) == 0);
+}
+
+static void render_story(struct exchange *exchange, struct request *request)
+{
+    int64_t id = request->ops[0].session_id;
+    const struct session *session =
+        g_hash_table_lookup(pipeline_overview(exchange->listener->pipeline).sessions_by_id, &id);
+    const struct story *story = session ? story_of(session) : request->results[0].story;
+    if (!story) {
+        problem_set(&exchange->problem, STATUS_NO_NODE,
+                    "there is no such session, and the log does not hold the end of one");
+        return;
+    }
+    if (!may_know(exchange, story)) {
+        problem_set(&exchange->problem, STATUS_NO_AUTH,
+                    "only an admin and the user who opened it may ask about a session");
+        return;
+    }
+    GString *out = reply_begin_json(exchange);
+    json_id(out, "id", id);
+    json_text(out, "state", story_state(story));
+    render_opening(out, story);
+    if (session) {
+        json_int(out, "timeout_ms", session->timeout_ms);
+        render_time(out, "renewed_time", request->results[0].count);
+        render_page_of_ephemerals(out, session, &exchange->options);
+    } else {
+        render_ending(out, story);
+    }
+    reply_end_json(exchange, MHD_HTTP_OK);
+}
+
+static void serve_story(struct exchange *exchange)
+{
+    struct request *request = new_request_about(exchange, OP_SESSION_STORY);
+    if (request)
+        exchange_submit(exchange, request, render_story);
 }
 
 static void render_session(GString *out, const struct session *session)
 {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, session->ephemerals);
-    for (void *path;
-         paths->len < LISTED_EPHEMERALS_MAX && g_hash_table_iter_next(&iterator, &path, NULL);)
-        g_ptr_array_add(paths, path);
-    g_ptr_array_sort(paths, compare_paths);
-
+    g_autoptr(GPtrArray) paths = some_ephemerals(session, NULL, LISTED_EPHEMERALS_MAX);
     json_begin_object(out, NULL);
     json_id(out, "id", session->id);
     json_int(out, "timeout_ms", session->timeout_ms);
+    render_opening(out, story_of(session));
     json_int(out, "ephemeral_count", g_hash_table_size(session->ephemerals));
     json_texts(out, "ephemerals", paths);
     json_end_object(out);
@@ -115,39 +219,60 @@ static int compare_sessions(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static GPtrArray *sessions_after(const struct pipeline *pipeline, int64_t after)
+static bool mentions(const struct session *session, const char *search)
+{
+    char id[ID_DIGITS + 1];
+    g_snprintf(id, sizeof id, "%0*" G_GINT64_MODIFIER "x", ID_DIGITS, session->id);
+    const struct story *story = story_of(session);
+    const char *const texts[] = {id, story->name, story->user, story->peer};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        if (texts[i] && strcasestr(texts[i], search))
+            return true;
+    }
+    return false;
+}
+
+static GPtrArray *find_sessions(const struct pipeline *pipeline, int64_t after, const char *search)
 {
     GPtrArray *sessions = g_ptr_array_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, pipeline_overview(pipeline).sessions_by_id);
     for (void *session; g_hash_table_iter_next(&iterator, NULL, &session);) {
-        if ((uint64_t)((const struct session *)session)->id > (uint64_t)after)
+        if ((uint64_t)((const struct session *)session)->id > (uint64_t)after &&
+            (!search || mentions(session, search)))
             g_ptr_array_add(sessions, session);
     }
-    g_ptr_array_sort(sessions, compare_sessions);
     return sessions;
+}
+
+static void render_page_of_sessions(GString *out, GPtrArray *sessions, int64_t limit)
+{
+    g_ptr_array_sort(sessions, compare_sessions);
+    json_begin_array(out, "sessions");
+    guint listed = 0;
+    while (listed < sessions->len && listed < limit && out->len < PAGE_BYTES_MAX)
+        render_session(out, sessions->pdata[listed++]);
+    json_end_array(out);
+    if (listed < sessions->len)
+        json_id(out, "next", ((const struct session *)sessions->pdata[listed - 1])->id);
 }
 
 static void serve_sessions(struct exchange *exchange)
 {
-    const char *after = option_text(&exchange->options, OPTION_AFTER);
+    const struct options *options = &exchange->options;
+    const char *after = option_text(options, OPTION_AFTER);
     int64_t last_id = 0;
-    if (after && *after && !read_id(after, &last_id, &exchange->problem))
+    if (!options_check_search(options, &exchange->problem) ||
+        (after && *after && !read_id(after, &last_id, &exchange->problem)))
         return;
-    g_autoptr(GPtrArray) sessions = sessions_after(exchange->listener->pipeline, last_id);
-    int64_t limit = option_number(&exchange->options, OPTION_LIMIT, PAGE_ITEMS_DEFAULT);
-
+    g_autoptr(GPtrArray) sessions =
+        find_sessions(exchange->listener->pipeline, last_id, option_text(options, OPTION_SEARCH));
     GString *out = reply_begin_json(exchange);
-    json_begin_array(out, "sessions");
-    guint listed = 0;
-    for (; listed < sessions->len && listed < limit && out->len < PAGE_BYTES_MAX; listed++) {
-        const struct session *session = sessions->pdata[listed];
-        render_session(out, session);
-        last_id = session->id;
-    }
-    json_end_array(out);
-    if (listed < sessions->len)
-        json_id(out, "next", last_id);
+    if (option_on(options, OPTION_COUNT))
+        json_int(out, "count", sessions->len);
+    else
+        render_page_of_sessions(out, sessions,
+                                option_number(options, OPTION_LIMIT, PAGE_ITEMS_DEFAULT));
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
@@ -161,7 +286,9 @@ const struct route session_routes[] = {
      ROUTE_NEEDS_SESSION | ROUTE_VITAL},
     {"DELETE", "/v1/sessions/current", serve_close_own_session, OP_SESSION_CLOSE, 0,
      ROUTE_NEEDS_SESSION},
-    {"GET", "/v1/sessions", serve_sessions, OP_PING, TAKES_PAGE, ROUTE_ADMIN | ROUTE_AFTER_BARRIER},
+    {"GET", "/v1/sessions", serve_sessions, OP_PING, TAKES_FOR_SEARCH,
+     ROUTE_ADMIN | ROUTE_AFTER_BARRIER},
+    {"GET", "/v1/sessions/{id}", serve_story, OP_SESSION_STORY, TAKES_PAGE, 0},
     {"DELETE", "/v1/sessions/{id}", serve_close_session, OP_SESSION_CLOSE, 0, ROUTE_ADMIN},
     {0},
 };

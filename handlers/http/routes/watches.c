@@ -21,7 +21,7 @@ static void render_watch(struct exchange *exchange, struct request *request)
 {
     GString *out = reply_begin_json(exchange);
     json_int(out, "zxid", request->results[0].zxid);
-    render_events(out, request->results[0].events, false);
+    render_events(out, request, NULL);
     reply_end_json(exchange, MHD_HTTP_OK);
 }
 
@@ -54,11 +54,26 @@ static void serve_watch(struct exchange *exchange)
     exchange_submit(exchange, request, render_watch);
 }
 
+static void render_circumstances(GString *out, const struct event *event,
+                                 const struct request *request)
+{
+    const struct node_change *node = &event->change->node;
+    json_text(out, "user", event->txn->user);
+    json_id(out, "session", event->txn->session_id);
+    if (txn_ending(event->txn))
+        json_text(out, "session_end", story_state(txn_ending(event->txn)));
+    if (node_stat_owner(&node->stat))
+        json_id(out, "ephemeral_owner", node_stat_owner(&node->stat));
+    render_kind(out, &node->stat);
+    if (request->ops[0].with_acl)
+        render_acl_for(out, node->acl, request->identity);
+}
+
 static void render_history(struct exchange *exchange, struct request *request)
 {
     const struct result *result = &request->results[0];
     GString *out = reply_begin_json(exchange);
-    render_events(out, result->events, true);
+    render_events(out, request, render_circumstances);
     json_int(out, "oldest_zxid", result->oldest_zxid);
     if (result->more)
         json_int(out, "next", result->zxid);
@@ -67,11 +82,13 @@ static void render_history(struct exchange *exchange, struct request *request)
 
 static void serve_history(struct exchange *exchange)
 {
-    exchange_submit(exchange, new_scan(exchange, OP_HISTORY, OPTION_BEFORE), render_history);
+    struct request *request = new_scan(exchange, OP_HISTORY, OPTION_BEFORE);
+    request->ops[0].with_acl = option_on(&exchange->options, OPTION_WITH_ACL);
+    exchange_submit(exchange, request, render_history);
 }
 
 #define TAKES_FOR_WATCH (TAKES(AFTER_ZXID) | TAKES_SCOPE | TAKES(WAIT_MS) | TAKES(LIMIT))
-#define TAKES_FOR_HISTORY (TAKES(BEFORE) | TAKES(RECURSIVE) | TAKES(LIMIT))
+#define TAKES_FOR_HISTORY (TAKES(BEFORE) | TAKES(WITH_ACL) | TAKES(RECURSIVE) | TAKES(LIMIT))
 
 const struct route watch_routes[] = {
     {"GET", "/v1/watch/{path}", serve_watch, OP_WATCH, TAKES_FOR_WATCH, ROUTE_NO_HEAD},

@@ -1,6 +1,7 @@
 /* Writing nodes, one or many at a time. */
 #include "handlers/http/admission.h"
 #include "handlers/http/input/bodies.h"
+#include "handlers/http/input/conditions.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/routes/idempotency.h"
@@ -16,10 +17,12 @@ static void render_result(GString *out, const struct op *op, const struct result
         json_int(out, "deleted", result->count);
     else if (!op->absent)
         render_stat_and_kind(out, &result->stat);
+    if (op->type == OP_SET_ACL && op->recursive)
+        json_int(out, "changed", result->count);
     if (result->names)
         page_render_names(out, "children", result);
     if (result->nodes)
-        page_render_descendants(out, result);
+        page_render_descendants(out, result, NULL);
 }
 
 static void render_write(struct exchange *exchange, struct request *request)
@@ -43,8 +46,9 @@ static void write_node(struct exchange *exchange, enum op_type type)
     struct span body = exchange_body(exchange);
     if (type != OP_DELETE)
         request->ops[0].value = value_new(body.data, body.size);
-    if (options_apply(&exchange->options, &request->ops[0], &exchange->problem) &&
-        idempotency_attach(exchange, request))
+    bool valid = options_apply(&exchange->options, &request->ops[0], &exchange->problem);
+    conditions_apply(&exchange->headers, &request->ops[0]);
+    if (valid && idempotency_attach(exchange, request))
         exchange_submit(exchange, request, render_write);
     else
         request_free(request);

@@ -82,7 +82,7 @@ def test_a_switch_has_several_spellings(api, root, switch, on):
     ("if_version=0&if_version=0", "repeated"), ("if_version=0x0", "if_version"),
     ("if_version=null", "if_version"), ("if_version=18446744073709551616", "if_version"),
     ("if_version=0%00", "NUL"), ("if_version=0;parents", "if_version"), ("stale", "stale"),
-    ("%ff=1", "UTF-8"), ("ttl_ms=5", "ttl_ms"),
+    ("%ff=1", "UTF-8"), ("container", "container"),
 ])
 def test_a_bad_parameter_is_named_and_never_a_blind_write(api, root, query, named):
     for method in ("PUT", "DELETE"):

@@ -99,7 +99,7 @@ def test_if_match_star_asks_only_that_the_node_exist(api, root):
 
 @pytest.mark.parametrize("method, query, header, value", [
     ("PUT", "", "If-Match", ""), ("PUT", "", "If-Match", 'W/"1"'), ("POST", "", "If-Match", '"1"'),
-    ("PUT", "", "If-Match", '"1", "2"'), ("PUT", "if_mzxid=2", "If-Match", '"1"'),
+    ("PUT", "", "If-Match", '"a", "b"'), ("PUT", "if_mzxid=2", "If-Match", '"1"'),
     ("PUT", "", "If-None-Match", "*"),
 ])
 def test_a_conditional_header_is_never_ignored(api, root, method, query, header, value):

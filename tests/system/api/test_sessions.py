@@ -1,11 +1,13 @@
 """Opening, renewing, listing and ending sessions."""
 
 import time
+from unittest.mock import ANY
 
 import pytest
 
 from api.checks import Wire, assert_refused, exists, head
 from coordination.calls import children
+from support.ports import HOST
 from support.waiting import eventually, in_parallel
 
 
@@ -93,14 +95,16 @@ def test_any_request_renews_a_session_but_a_stale_one(api, root):
 
 
 def test_sessions_are_listed_in_pages_and_without_their_tokens(start_gateway):
-    api = start_gateway().api
+    gateway = start_gateway()
+    api = gateway.api
     sessions = sorted((api.post("/v1/sessions").json for _ in range(3)), key=lambda one: one["id"])
     api.post("/v1/nodes/a?ephemeral", session=sessions[2]["token"], expect=201)
     first = api.get("/v1/sessions?limit=2")
     assert [one["id"] for one in first["sessions"]] == [one["id"] for one in sessions[:2]]
     assert api.get(f"/v1/sessions?limit=1&after={first['next']}").json == {"sessions": [{
         "id": sessions[2]["id"], "timeout_ms": 30_000, "ephemeral_count": 1,
-        "ephemerals": ["/a"]}]}
+        "ephemerals": ["/a"], "name": None, "user": None, "peer": HOST, "gateway": gateway.url,
+        "opened_time": ANY}]}
 
 
 def test_ending_anothers_session_leaves_the_callers_own(api, root):

@@ -5,6 +5,15 @@ from formats.sample import FOLDER, Sample, ask
 NAMES = sorted(file.stem for file in FOLDER.glob("format-*.sql"))
 
 
+def as_far_as(answer, recorded):
+    """The answer without the fields that were added after the recording."""
+    if isinstance(answer, dict) and isinstance(recorded, dict):
+        return {name: as_far_as(answer[name], recorded[name]) for name in recorded}
+    if isinstance(answer, list) and isinstance(recorded, list):
+        return [as_far_as(*pair) for pair in zip(answer, recorded, strict=True)]
+    return answer
+
+
 def test_the_format_in_use_has_a_sample(gateway):
     [(number,)] = gateway.database.sql("SELECT format FROM tree")
     assert f"format-{number}" in NAMES
@@ -15,9 +24,9 @@ def test_a_stored_tree_opens_whole_and_goes_on(name, database, start_gateway):
     sample = Sample.read(name)
     sample.load_into(database)
     gateway = start_gateway("--retain-days", 36_500, database=database)
-    assert ask(gateway.api) == sample.answers
+    assert as_far_as(ask(gateway.api), sample.answers) == sample.answers
     gateway.restart()
-    assert ask(gateway.api) == sample.answers
+    assert as_far_as(ask(gateway.api), sample.answers) == sample.answers
 
     for top, session in zip(("snapshot", "log"), sample.sessions, strict=True):
         box = f"/v1/nodes/{top}/box"

@@ -62,11 +62,14 @@ static void fill_op(GRand *random, struct op *op, enum op_type type, int64_t zxi
         op->path = random_path(random);
     if (type == OP_CREATE || type == OP_PUT)
         fill_create(random, op);
-    if (type == OP_CREATE || type == OP_PUT || type == OP_SET || type == OP_LOCK)
+    if (type == OP_CREATE || type == OP_PUT || type == OP_SET || type == OP_LOCK ||
+        type == OP_LOCK_VALUE)
         op->value = random_value(random);
     if (type == OP_SET_ACL)
         op->acl = random_acl(random);
-    op->recursive = type == OP_DELETE && one_in(random, 2);
+    static const int32_t modes[] = {SLOTS_PLAIN, SLOTS_PLAIN, 2, SLOTS_SHARED};
+    op->slots = type == OP_LOCK ? PICK(random, modes) : 0;
+    op->recursive = (type == OP_DELETE || type == OP_SET_ACL) && one_in(random, 2);
     op->absent = type == OP_CHECK && one_in(random, 3);
     op->with_stats = type == OP_CHILDREN && one_in(random, 2);
     op->limit = op_is_write(type) ? 0 : draw(random, 4);
@@ -74,14 +77,17 @@ static void fill_op(GRand *random, struct op *op, enum op_type type, int64_t zxi
         op->if_version = draw(random, 3);
     if (one_in(random, 16))
         op->if_mzxid = draw(random, 4) + MAX(zxid - 2, 0);
+    if (one_in(random, 16))
+        op->if_created_before = 1 + MAX(zxid - draw(random, 20), 0);
 }
 
 static struct request *random_ops(GRand *random, int64_t zxid)
 {
     static const enum op_type in_multi[] = {OP_CREATE, OP_PUT,   OP_PUT, OP_SET,
-                                            OP_DELETE, OP_CHECK, OP_GET};
-    static const enum op_type writes[] = {OP_CREATE, OP_CREATE, OP_PUT,     OP_PUT,  OP_SET,
-                                          OP_DELETE, OP_DELETE, OP_SET_ACL, OP_LOCK, OP_UNLOCK};
+                                            OP_DELETE, OP_CHECK, OP_GET, OP_SET_ACL};
+    static const enum op_type writes[] = {OP_CREATE, OP_CREATE, OP_PUT,       OP_PUT,
+                                          OP_SET,    OP_DELETE, OP_DELETE,    OP_SET_ACL,
+                                          OP_LOCK,   OP_UNLOCK, OP_LOCK_VALUE};
     static const enum op_type reads[] = {
         OP_PING,    OP_GET,        OP_EXISTS, OP_CHILDREN,  OP_DESCENDANTS, OP_COUNT_DESCENDANTS,
         OP_GET_ACL, OP_EPHEMERALS, OP_LOCKS,  OP_LOCK_QUEUE};
