@@ -39,8 +39,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # procps has the /bin/kill by which the unit reloads.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, postgresql, procps")
-# For the client commands over HTTPS.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates")
+# For the client commands over HTTPS, and for --sasl-passwords and --sasl-keytab.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libsasl2-modules, libsasl2-modules-gssapi-mit")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, curl, jq")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/postinst ${here}/prerm ${here}/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
