@@ -1,11 +1,15 @@
 #include "persistence/jump.h"
 
 #include "persistence/snapshot.h"
+#include "persistence/survey.h"
 #include "persistence/writer.h"
 #include "pipeline/base/clock.h"
 
+/* Only a holder of generation 1 trusts its whole lease. */
 static const char depose_sql[] =
-    "UPDATE leader SET epoch = epoch + 1, holder = 0, halted = false RETURNING epoch";
+    "UPDATE leader SET epoch = epoch + 1, holder = 0, halted = false,"
+    "    lease_ms = CASE WHEN holder < 0 THEN least(lease_ms, $1::bigint) ELSE lease_ms END"
+    " RETURNING epoch";
 
 /* The log before the jump stays for people to query, until retention lets it go. */
 static const char begin_anew_sql[] =
@@ -16,7 +20,8 @@ static const char begin_anew_sql[] =
 
 bool jump_begin(struct db *db, struct jump *jump, GError **error)
 {
-    g_autoptr(PGresult) leader = db_query_row(db, depose_sql, DB_NO_ARGS, error);
+    g_autoptr(PGresult) leader =
+        db_query_row(db, depose_sql, DB_ARGS(db_int(LEASE_WAIT_MS)), error);
     if (!leader)
         return false;
     jump->epoch = db_get_int(leader, 0, 0);
