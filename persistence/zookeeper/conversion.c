@@ -58,16 +58,6 @@ struct session_change conversion_session(const struct image_session *session)
                                    .secret = session_password_imported(session->id)};
 }
 
-static GPtrArray *list_nodes(const struct image *image)
-{
-    GPtrArray *nodes = g_ptr_array_sized_new(g_hash_table_size(image->nodes));
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, image->nodes);
-    for (void *node; g_hash_table_iter_next(&iterator, NULL, &node);)
-        g_ptr_array_add(nodes, node);
-    return nodes;
-}
-
 static void drop_abandoned(struct image *image)
 {
     struct tally dropped = {"is left out, as ZooKeeper would delete it: its session has ended", 0};
@@ -191,7 +181,8 @@ GPtrArray *conversion_finish(struct image *image, GError **error)
 {
     drop_abandoned(image);
     empty_config(image);
-    g_autoptr(GPtrArray) nodes = list_nodes(image);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_sized_new(image->list->len);
+    g_ptr_array_extend(nodes, image->list, NULL, NULL);
     g_ptr_array_sort(nodes, compare_paths);
 
     g_autoptr(GHashTable) holdings = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free);

@@ -37,7 +37,8 @@ struct image *image_new(void)
 {
     struct image *image = g_new(struct image, 1);
     *image = (struct image){
-        .nodes = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free),
+        .nodes = g_hash_table_new(hash_text, g_str_equal),
+        .list = g_ptr_array_new_with_free_func(g_free),
         .sessions = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .acls = g_hash_table_new_full(hash_encoded, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
@@ -61,6 +62,7 @@ void image_free(struct image *image)
     if (!image)
         return;
     g_hash_table_unref(image->nodes);
+    g_ptr_array_unref(image->list);
     g_hash_table_unref(image->sessions);
     g_hash_table_unref(image->acls);
     g_hash_table_unref(image->owners);
@@ -120,6 +122,8 @@ void image_put(struct image *image, const char *path, const struct image_content
         size_t size = strlen(path) + 1;
         node = g_malloc(sizeof *node + size);
         g_hash_table_insert(image->nodes, memcpy(node->path, path, size), node);
+        node->place = image->list->len;
+        g_ptr_array_add(image->list, node);
     }
     node->content = *content;
     node->ownership = (GList){.data = node};
@@ -142,6 +146,9 @@ void image_delete(struct image *image, const char *path, int64_t zxid)
     if (node) {
         forget_content(image, node);
         g_hash_table_remove(image->nodes, node->path);
+        struct image_node *last = image->list->pdata[image->list->len - 1];
+        last->place = node->place;
+        g_ptr_array_remove_index_fast(image->list, node->place);
     }
 }
 

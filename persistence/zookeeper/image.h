@@ -24,6 +24,7 @@ struct image_node {
     struct image_content content;
     GList ownership; /* In its owner's queue. */
     uint32_t digest;
+    guint place; /* In the image's `list`. */
     char path[];
 };
 
@@ -34,7 +35,8 @@ struct image_session {
 
 /* Owns all that it points to. */
 struct image {
-    GHashTable *nodes;    /* Path -> struct image_node * */
+    GHashTable *nodes; /* Path -> struct image_node * */
+    GPtrArray *list;   /* The same nodes, with siblings mostly together, which sorts far faster. */
     GHashTable *sessions; /* int64_t * -> struct image_session * */
     int64_t zxid;         /* Every transaction up to here is in it. */
     int64_t newest_zxid;  /* A snapshot is fuzzy: it holds parts of later ones, up to here. */
