@@ -10,7 +10,8 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from bench import Settings, failover, million, overload, progress, scaling, soak, speed, watchers
+from bench import (Settings, failover, million, move, overload, progress, scaling, soak, speed,
+                   watchers)
 from bench.chart import draw
 from bench.report import Comparison, Table, describe_machine
 from support import REPOSITORY
@@ -20,6 +21,7 @@ Benchmark = Callable[[Settings, Sequence[str]], Iterator[Table]]
 GROUPS: dict[str, tuple[Benchmark, list[str]]] = {
     "speed": (speed.measure, list(speed.ROWS)),
     "million": (million.measure, million.ROWS),
+    "move": (move.measure, move.ROWS),
     "watchers": (watchers.measure, list(watchers.ROWS)),
     "failover": (failover.measure, list(failover.ROWS)),
     "scaling": (scaling.measure, list(scaling.ROWS)),
