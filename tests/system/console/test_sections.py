@@ -120,7 +120,7 @@ def test_feed_tells_who_changed_what_below_a_path(console, api, root):
     console.see("tr", f"{root}/app/7")
     zxid = api.delete(f"/v1/nodes{root}/app/7", auth=("ann", "secret")).zxid
     assert f"ann\n\t{zxid}" in console.see("tr", "deleted")
-    assert len(console.texts("tbody tr")) == 2
+    assert len(console.texts(".changes")) == 2
     assert console.driver.current_url.endswith(f"#/activity{root}/app/7")
 
 
@@ -154,6 +154,10 @@ def test_plots_show_what_the_gateway_does(open_console, start_gateway):
     assert batch_size == "1"  # One write after another.
     assert float(writes) <= float(requests)
     assert len(console.texts(".plot svg:has(.line)")) == 4
+
+    api.put("/v1/nodes/a", "x" * 3000, auth=("deploy", "secret"))
+    cells = console.see("[aria-label='Load by user'] tr", "deploy").split("\t")
+    assert re.fullmatch(r"0\.\d+/s \(1\)", cells[2]) and "KiB)" in cells[3]
 
 
 def test_theme_follows_the_system_until_it_is_chosen(console):

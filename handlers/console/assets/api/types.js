@@ -67,6 +67,17 @@
  */
 
 /**
+ * @typedef {object} UserLoad
+ * @property {string} user
+ * @property {number} requests
+ * @property {number} writes
+ * @property {number} bytes_written
+ * @property {number} throttled
+ * @property {number} connections
+ * @property {number} sessions
+ */
+
+/**
  * @typedef {object} Stats
  * @property {string} gateway_id
  * @property {string} tree_id
@@ -82,6 +93,7 @@
  * @property {number} connections
  * @property {{commits: number, transactions: number, bytes: number}} log
  * @property {{requests: number, latency_us: number, latency_count: number}} totals
+ * @property {UserLoad[]} users
  */
 
 /** @typedef {{user: string | null, admin: boolean, authentication: boolean}} Caller */

@@ -5,6 +5,7 @@ import { formatCount, formatSize, formatTime } from '../lib/format.js';
 import { samples } from '../shell/samples.js';
 import { feedCard } from './feed.js';
 import { frame } from './frame.js';
+import { loadCard } from './load.js';
 import { plot } from './plot.js';
 
 /** @typedef {import('../api/types.js').Stats} Stats */
@@ -76,7 +77,7 @@ function tiles(stats) {
  * @returns {import('../shell/live.js').View}
  */
 export function activityView(path) {
-  const feed = feedCard(path);
+  const [feed, load] = [feedCard(path), loadCard()];
   const figures = h('dl', { class: 'tiles' });
   const plots = RATIOS.map(({ title, unit }) => plot(title, unit));
   const about = h('p', { class: 'muted' });
@@ -85,6 +86,7 @@ export function activityView(path) {
     const stats = samples.at(-1)?.stats;
     if (!stats) return;
     update(figures, ...tiles(stats));
+    load.draw();
     RATIOS.forEach((ratio, index) => plots[index].draw(pointsOf(ratio)));
     update(
       about,
@@ -101,6 +103,7 @@ export function activityView(path) {
       figures,
       feed.element,
       h('div', { class: 'plots' }, ...plots.map(({ element }) => element)),
+      load.element,
       about,
     ),
     timed: true,
