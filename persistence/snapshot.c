@@ -2,7 +2,7 @@
 
 #include "persistence/fold_writer.h"
 #include "persistence/past.h"
-#include "pipeline/base/clock.h"
+#include "persistence/wall_time.h"
 #include "pipeline/model/limits.h"
 
 /* A longer run of the log is written in several parts. */
@@ -55,10 +55,11 @@ bool snapshot_advance(struct db *db, int64_t until, struct log_position *reached
     }
     if (continuation == LOG_FAILED || reached->zxid == start_zxid)
         return continuation == LOG_ENDED;
-    int64_t now_ms = clock_now().wall_ms;
-    return db_execute(db, conclude_sql,
+    struct wall_time now;
+    return wall_time_read(db, &now, error) &&
+           db_execute(db, conclude_sql,
                       DB_ARGS(db_int(start_zxid), db_int(reached->zxid), db_int(reached->checksum),
-                              db_int(now_ms), db_int(now_ms - RECEIPT_LIFE_MS)),
+                              db_int(now.latest_ms), db_int(now.earliest_ms - RECEIPT_LIFE_MS)),
                       error) &&
            (!keeps_past || past_end_fold(db, error));
 }

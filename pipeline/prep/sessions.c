@@ -127,12 +127,12 @@ enum status prepare_session_attach(struct draft *draft, const struct op *op, str
     if (!proof->id)
         return request_fail_expired(draft->request);
     struct session *session = sessions_find(&ledger->state->sessions, proof->id);
-    attachments_move(ledger->attachments, proof);
+    bool from_elsewhere = attachments_move(ledger->attachments, proof);
 
     result->count = granted_timeout_ms(op);
-    if (result->count == session->timeout_ms && !session->timeout_changed)
+    if (result->count == session->timeout_ms && !session->timeout_changed && !from_elsewhere)
         return STATUS_OK;
-    session->timeout_changed = true;
+    session->timeout_changed |= result->count != session->timeout_ms;
     return log_open(draft, op, NULL);
 }
 
