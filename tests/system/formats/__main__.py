@@ -4,7 +4,7 @@ import shutil
 import sys
 from contextlib import ExitStack
 
-from formats.sample import USER, Sample, ask, dump
+from formats.sample import QUESTIONS, USER, Sample, ask, dump
 from support.client import Client
 from support.gateway import Gateway
 from support.postgres import Postgres, create_template
@@ -13,18 +13,22 @@ from support.processes import scratch_folder
 THIRTY_YEARS_MS = 30 * 365 * 24 * 3600 * 1000
 
 
-def write_everything(api: Client, top: str) -> str:
+def write_everything(api: Client, top: str, questions: list[str]) -> str:
     """Every kind of node and of change. Returns the token of a session that stays open."""
     nodes = f"/v1/nodes{top}"
     session, closed = api.open_session(), api.open_session()
-    api.post(nodes, "first", expect=201)
+    questions.append(f"{nodes}?acl&at={api.post(nodes, 'first', expect=201).zxid}")
+    if top == "/snapshot":  # So that the next one has a row to replace.
+        api.post("/v1/snapshots", expect=200)
     api.put(nodes, "zweite Größe", session=session, expect=200)
     api.post(f"{nodes}/binary", bytes([0, 255, 10, 39, 92]), expect=201)
     api.post(f"{nodes}/%E2%98%83?ttl_ms={THIRTY_YEARS_MS}", expect=201)
     api.post(f"{nodes}/box?container", expect=201)
     for owner in (closed, session):
         api.post(f"{nodes}/box/item-?ephemeral&sequential", session=owner, expect=201)
-    api.delete("/v1/sessions/current", session=closed, expect=200)
+    questions.append(f"/v1/sessions/{api.delete('/v1/sessions/current', session=closed)['id']}")
+    api.post(f"/v1/locks{top}/pool?slots=3", session=session, expect=200)
+    questions.append(f"/v1/locks{top}/pool")
     api.post(f"/v1/locks{top}/lock", "holder", session=session, expect=200)
     api.post("/v1/multi", headers={"Idempotency-Key": top}, expect=200, json={"ops": [
         {"op": "create", "path": f"{top}/private"}, {"op": "create", "path": f"{top}/gone"},
@@ -45,10 +49,11 @@ def record(stack: ExitStack) -> Sample:
     stack.callback(gateway.close)
     gateway.start()
 
-    sessions = [write_everything(gateway.api, "/snapshot")]
+    questions = [*QUESTIONS]
+    sessions = [write_everything(gateway.api, "/snapshot", questions)]
     gateway.api.post("/v1/snapshots", expect=200)
-    sessions.append(write_everything(gateway.api, "/log"))
-    answers = ask(gateway.api)
+    sessions.append(write_everything(gateway.api, "/log", questions))
+    answers = ask(gateway.api, questions)
     gateway.kill()  # A clean stop would fold the second half into the snapshot too.
     return Sample(dump(gateway.database), sessions, answers)
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable
 
 from support.client import Client
 from support.postgres import Database, postgres_program
@@ -40,8 +40,8 @@ class Sample:
                        text=True, stdout=subprocess.DEVNULL, check=True)
 
 
-def ask(api: Client) -> dict[str, Any]:
-    return {target: api.get(target, auth=USER, expect=200).json for target in QUESTIONS}
+def ask(api: Client, targets: Iterable[str]) -> dict[str, Any]:
+    return {target: api.get(target, auth=USER, expect=200).json for target in targets}
 
 
 def dump(database: Database) -> str:

@@ -24,9 +24,9 @@ def test_a_stored_tree_opens_whole_and_goes_on(name, database, start_gateway):
     sample = Sample.read(name)
     sample.load_into(database)
     gateway = start_gateway("--retain-days", 36_500, database=database)
-    assert as_far_as(ask(gateway.api), sample.answers) == sample.answers
+    assert as_far_as(ask(gateway.api, sample.answers), sample.answers) == sample.answers
     gateway.restart()
-    assert as_far_as(ask(gateway.api), sample.answers) == sample.answers
+    assert as_far_as(ask(gateway.api, sample.answers), sample.answers) == sample.answers
 
     for top, session in zip(("snapshot", "log"), sample.sessions, strict=True):
         box = f"/v1/nodes/{top}/box"
