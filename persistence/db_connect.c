@@ -11,16 +11,23 @@
 
 enum { POOLER_ROUNDS = 4, POOLER_WAIT_MS = 2000 };
 
-/* Changes nothing that outlasts it. Only the login's own role sees what its backends wait for. */
-static const char probe_format[] =
+/* Changes nothing that outlasts it. The rights that count are those of the login's own role: no
+ * other may see or end its backends. */
+static const char probe_sql[] =
     "SET LOCAL role = none;"
     "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::boolean,"
-    "       EXISTS (SELECT FROM pg_stat_get_activity(NULL)"
-    "               WHERE wait_event = 'SyncRep' AND application_name LIKE 'pgkeeper %% %s'"
-    "                 AND query_start < now() - interval '500 ms'),"
     "       pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time()),"
+    "       has_function_privilege('pg_catalog.pg_stat_get_activity'::regproc, 'execute'),"
     "       has_function_privilege('pg_catalog.pg_terminate_backend'::regproc, 'execute')";
-enum { IN_RECOVERY, READ_ONLY, JOB_AWAITS_STANDBY, BACKEND_PID, SERVER_START, MAY_TERMINATE };
+enum { IN_RECOVERY, READ_ONLY, BACKEND_PID, SERVER_START, MAY_LOOK, MAY_TERMINATE };
+
+/* Such a backend stays although its client has left, and each retry would add another. */
+static const char job_awaits_standby_format[] =
+    "; SET LOCAL role = none;"
+    "SELECT EXISTS (SELECT FROM pg_stat_get_activity(NULL)"
+    "               WHERE wait_event = 'SyncRep' AND application_name LIKE 'pgkeeper %% %s'"
+    "                 AND pg_get_userbyid(usesysid) = session_user"
+    "                 AND query_start < now() - interval '500 ms')";
 
 /* Where our close got lost on the way, it may hold the locks of an open transaction. */
 static const char end_predecessor_format[] =
@@ -71,15 +78,12 @@ static long backend_of(const PGresult *row, int column)
     return strtol(PQgetvalue(row, 0, column), NULL, 10);
 }
 
-static bool check_can_commit(const PGresult *probe, GError **error)
+static bool check_takes_writes(const PGresult *probe, GError **error)
 {
     if (is_true(probe, IN_RECOVERY))
         return db_fail(error, "the server is a standby");
     if (is_true(probe, READ_ONLY))
         return db_fail(error, "the server is read-only");
-    /* Such a backend stays although its client has left, and each retry would add another. */
-    if (is_true(probe, JOB_AWAITS_STANDBY))
-        return db_fail(error, "commits are waiting for a synchronous standby");
     return true;
 }
 
@@ -123,17 +127,23 @@ static bool check_pooler(struct db_attempt *attempt, PGconn *connection, long ba
     return true;
 }
 
+/* In the same round trip, if it may look, it makes sure that this job's commits are not stuck. */
 static bool configure(const struct walk *walk, struct db_attempt *attempt, PGconn *connection,
-                      GError **error)
+                      bool may_look, GError **error)
 {
     const struct db_connect_options *options = walk->options;
     char *schema = PQescapeLiteral(connection, options->schema, strlen(options->schema));
     if (!schema)
         return db_fail(error, "the schema's name is not UTF-8");
-    g_autofree char *script =
-        g_strdup_printf(configure_format, schema, walk->application_name, options->lock_timeout_ms);
+    g_autoptr(GString) script = g_string_new(NULL);
+    g_string_printf(script, configure_format, schema, walk->application_name,
+                    options->lock_timeout_ms);
     PQfreemem(schema);
-    g_autoptr(PGresult) rows = db_attempt_ask(attempt, connection, script, error);
+    if (may_look)
+        g_string_append_printf(script, job_awaits_standby_format, options->job);
+    g_autoptr(PGresult) rows = db_attempt_ask(attempt, connection, script->str, error);
+    if (rows && may_look && is_true(rows, 0))
+        return db_fail(error, "commits are waiting for a synchronous standby");
     return rows != NULL;
 }
 
@@ -153,19 +163,19 @@ static bool open_session(struct walk *walk, struct db_attempt *attempt, struct d
     g_autoptr(PGconn) connection = db_attempt_log_in(attempt, conninfo, error);
     if (!connection)
         return false;
-    g_autofree char *script = g_strdup_printf(probe_format, walk->options->job);
-    g_autoptr(PGresult) probe = db_attempt_ask(attempt, connection, script, error);
-    if (!probe || !check_can_commit(probe, error))
+    g_autoptr(PGresult) probe = db_attempt_ask(attempt, connection, probe_sql, error);
+    if (!probe || !check_takes_writes(probe, error))
         return false;
     /* At login a pooler makes up a process id. */
     long backend = backend_of(probe, BACKEND_PID);
     if (backend != PQbackendPID(connection) && !db_group_trusts_pooler(group, route.endpoint) &&
         !check_pooler(attempt, connection, backend, conninfo, error))
         return false;
-    if (walk->options->predecessor && is_true(probe, MAY_TERMINATE) &&
-        !end_predecessor(walk, attempt, connection, error))
+    bool may_look = is_true(probe, MAY_LOOK);
+    if (!configure(walk, attempt, connection, may_look, error))
         return false;
-    if (!configure(walk, attempt, connection, error))
+    if (walk->options->predecessor && may_look && is_true(probe, MAY_TERMINATE) &&
+        !end_predecessor(walk, attempt, connection, error))
         return false;
     walk->found.member =
         db_member_new(group, route, PQgetvalue(probe, 0, SERVER_START), PQsocket(connection));

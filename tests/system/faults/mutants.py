@@ -29,11 +29,6 @@ class Mutant(NamedTuple):
 
 
 MUTANTS = [
-    Mutant("no-fence", Promise.ONE_WRITER, "persistence/writer.c",
-           "WHERE epoch = $1::bigint AND NOT halted FOR SHARE",
-           "WHERE $1::bigint > 0 AND NOT halted"),
-    Mutant("no-lease-check", Promise.LINEARIZABLE, "pipeline/model/service.c",
-           "now_ms >= service->lease_until_ms", "false"),
     # It answers a batch as it sends it. A ping takes its place, so that the next one still waits.
     Mutant("no-wait-for-commit", Promise.COMMITTED, "pipeline/sync/sync.c",
            "        send_batch(sync);\n    stage->next->flush(stage->next);", """{
@@ -50,8 +45,19 @@ MUTANTS = [
            "if (db->wait_cancelled)", "if (false)", "cancelled waits"),
     Mutant("snapshot-forgets-parents", Promise.ONE_ORDER, "persistence/fold.c",
            "parent->pzxid = zxid;", "parent->pzxid = zxid * 0;", "link"),
+    Mutant("no-fence", Promise.ONE_WRITER, "persistence/writer.c",
+           '(EXISTS (" FENCE " AND ctid = $16::tid FOR SHARE) OR EXISTS (" FENCE " FOR SHARE))',
+           "$1::bigint > 0 AND $16::tid IS NOT NULL", "commit"),
+    Mutant("short-renewal", Promise.SESSIONS, "pipeline/state/sessions.c",
+           "+ session->timeout_ms", "+ session->timeout_ms / 2", "gateway link"),
+    Mutant("pause-counts", Promise.SESSIONS, "pipeline/upkeep.c",
+           "sessions_extend(&upkeep->state->sessions,",
+           "upkeep->state->sessions.time_ms += pause_ms; (void)(0,", "PostgreSQL|gateway: freeze"),
     Mutant("woken-watcher-skips", Promise.WATCHES, "pipeline/final/cursors.c",
            "waking->zxid - 1", "waking->zxid"),
+    Mutant("no-cover", Promise.LINEARIZABLE, "pipeline/sync/cover.c",
+           "request->arrived.steady_us < cover->until_us", "true",
+           "database link: stall|gateway: freeze"),
 ]
 
 

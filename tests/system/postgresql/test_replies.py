@@ -122,3 +122,13 @@ def test_a_fast_shutdown_leaves_a_commit_unknown(own_postgres, start_gateway):
     eventually(lambda: database.sql("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
     own_postgres.stop()
     assert write.result().code == "outcome_unknown"
+
+
+def test_reconnecting_needs_no_right_to_see_or_end_backends(own_postgres, start_gateway):
+    database = own_postgres.new_database()
+    gateway = start_gateway(database=database)
+    for function in ("pg_terminate_backend", "pg_stat_get_activity"):
+        own_postgres.sql(f"REVOKE EXECUTE ON FUNCTION {function} FROM PUBLIC")
+        own_postgres.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                         "WHERE usename = %s", database.schema)
+        until_served(gateway.api.put, f"/v1/nodes/{function}")
