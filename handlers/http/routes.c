@@ -3,8 +3,8 @@
 #include "handlers/http/routes/tables.h"
 
 static const struct route *const tables[] = {
-    node_routes,   write_routes, session_routes,   watch_routes,   lock_routes,
-    access_routes, file_routes,  operating_routes, metrics_routes,
+    node_routes,   write_routes, session_routes, watch_routes,     lock_routes,
+    access_routes, quota_routes, file_routes,    operating_routes, metrics_routes,
 };
 
 static bool takes_method(const struct route *route, const char *method)

@@ -41,6 +41,9 @@ static const struct option_form {
     [OPTION_TIMEOUT_MS] = {"timeout_ms", TYPE_NUMBER, -EXACT_MAX, EXACT_MAX},
     [OPTION_AFTER_ZXID] = {"after", TYPE_NUMBER, 0, ZXID_MAX},
     [OPTION_BEFORE] = {"before", TYPE_NUMBER, 0, ZXID_MAX},
+    [OPTION_USED] = {"used", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_SOFT] = {"soft", TYPE_NUMBER, 0, EXACT_MAX},
+    [OPTION_HARD] = {"hard", TYPE_NUMBER, 0, EXACT_MAX},
     [OPTION_AFTER] = {.name = "after", .type = TYPE_TEXT},
     [OPTION_SEARCH] = {.name = "search", .type = TYPE_TEXT},
     [OPTION_NAME] = {.name = "name", .type = TYPE_TEXT},
@@ -53,6 +56,8 @@ static const struct option_form {
     [OPTION_PERMS] = {.name = "perms", .type = TYPE_TEXT},
     [OPTION_OPS] = {.name = "ops", .type = TYPE_ARRAY},
     [OPTION_ACL] = {.name = "acl", .type = TYPE_ARRAY},
+    [OPTION_NODES] = {.name = "nodes", .type = TYPE_OBJECT},
+    [OPTION_BYTES] = {.name = "bytes", .type = TYPE_OBJECT},
     [OPTION_STAT] = {.name = "stat", .type = TYPE_OBJECT},
 };
 

@@ -37,6 +37,9 @@ enum option {
     OPTION_TIMEOUT_MS,
     OPTION_AFTER_ZXID,
     OPTION_BEFORE,
+    OPTION_USED,
+    OPTION_SOFT,
+    OPTION_HARD,
     /* Text. */
     OPTION_AFTER,
     OPTION_SEARCH,
@@ -52,6 +55,8 @@ enum option {
     OPTION_OPS,
     OPTION_ACL,
     OPTION_STAT,
+    OPTION_NODES,
+    OPTION_BYTES,
     OPTION_END
 };
 

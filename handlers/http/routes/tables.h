@@ -9,6 +9,7 @@ extern const struct route session_routes[];
 extern const struct route watch_routes[];
 extern const struct route lock_routes[];
 extern const struct route access_routes[];
+extern const struct route quota_routes[];
 extern const struct route file_routes[];
 extern const struct route operating_routes[];
 extern const struct route metrics_routes[];
