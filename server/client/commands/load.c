@@ -27,7 +27,7 @@ static bool choose_scaffold(struct remote *remote, const char **scaffold, GError
 {
     g_autoptr(Answer) self = remote_ask(remote, &(struct question){.target = "/v1/whoami"});
     if (!json_member_flag(self->json, "admin") || !json_member_flag(self->json, "authentication"))
-        *scaffold = remote_gateways(remote)->user ? "auth::cwda" : "world:anyone:cwda";
+        *scaffold = json_member_text(self->json, "user") ? "auth::cwda" : "world:anyone:cwda";
     return answer_ok(self, error);
 }
 

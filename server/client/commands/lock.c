@@ -1,6 +1,7 @@
 /* `pgkeeper lock`: waits for a lock, and runs a command for no longer than it is held. */
 #include "pipeline/base/clock.h"
 #include "pipeline/model/limits.h"
+#include "pipeline/model/lock_place.h"
 #include "server/client/commands/commands.h"
 #include "server/client/invocation.h"
 #include "server/client/session/job.h"
@@ -185,7 +186,7 @@ int lock_command(char **arguments, GError **error)
         {"wait", &wait_ms, "Give up after this long; 0 tries once (forever)", "DURATION",
          duration_parse, .range = {0, FOREVER_MS}},
         {"slots", &contender.slots, "Let this many hold it at once", "N", setting_count,
-         .range = {1, INT32_MAX}},
+         .range = {1, SLOTS_MAX}},
         {"shared", &contender.shared, .help = "Hold it beside others who say --shared"},
         {"value", &value, "What others see as the holder (the host's name)", "TEXT",
          .parse = setting_text},

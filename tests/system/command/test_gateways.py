@@ -22,7 +22,7 @@ def start_stranger():
     """Starts web servers that are not pgkeeper, and answer everything with one status."""
     servers = []
 
-    def start(status, tls=None):
+    def start(status):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 server.asked.append(self.path)
@@ -32,9 +32,7 @@ def start_stranger():
                 self.wfile.write(b"<html>")
 
         server = ThreadingHTTPServer((HOST, 0), Handler)
-        server.asked, server.url = [], f"http{'s' if tls else ''}://{HOST}:{server.server_port}"
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.asked, server.url = [], f"http://{HOST}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         servers.append(server)
         return server
@@ -122,15 +120,18 @@ def test_the_environments_proxy_is_used_except_for_loopback(pgkeeper, root, star
     assert proxy.asked == ["http://gateway.invalid:7181/v1/nodes/a?raw"]
 
 
-def test_https_and_passwords(pgkeeper, start_gateway, tmp_path):
+def test_https_with_a_certificate_or_a_password(pgkeeper, start_gateway, tmp_path):
     certificate, key = make_certificate(tmp_path)
+    client = make_certificate(tmp_path, "client")
     user, password = "ann", 'a "hard": \\päss $word '
     (tmp_path / "users").write_text(users_line((user, password)))
     gateway = start_gateway("--tls-cert", certificate, "--tls-key", key, "--users-file",
-                            tmp_path / "users", tls=ssl.create_default_context(cafile=certificate))
+                            tmp_path / "users", "--tls-client-ca", client[0],
+                            tls=ssl.create_default_context(cafile=certificate))
     pgkeeper.defaults.update(url=gateway.url, timeout="5m")
     assert "certificate" in pgkeeper.error(REFUSED, "ls")
     assert "unauthenticated" in pgkeeper.error(REFUSED, "ls", "--cacert", certificate)
+    pgkeeper("ls", "--cacert", certificate, "--cert", client[0], "--key", client[1])
     pgkeeper("ls", user=user, password=password, env={"CURL_CA_BUNDLE": certificate})
     pgkeeper.defaults.update(cacert=certificate, user=user, password="outranked")
     assert "unauthenticated" in pgkeeper.error(REFUSED, "ls")
@@ -139,15 +140,3 @@ def test_https_and_passwords(pgkeeper, start_gateway, tmp_path):
         pgkeeper("ls", "--password-file", "password")
     (tmp_path / "password").write_text(f"{user}\n{password}\n")
     assert "one line" in pgkeeper.error(USAGE, "ls", password_file="password")
-
-
-def test_a_client_certificate_is_shown(pgkeeper, start_stranger, tmp_path):
-    server, client = make_certificate(tmp_path), make_certificate(tmp_path, "client")
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=client[0])
-    tls.verify_mode = ssl.CERT_REQUIRED
-    tls.load_cert_chain(*server)
-    stranger = start_stranger(404, tls)
-    pgkeeper.defaults.update(url=stranger.url, cacert=server[0])
-    pgkeeper.error(REFUSED, "ls", timeout="200ms")
-    assert stranger.asked == []
-    assert "404" in pgkeeper.error(REFUSED, "ls", "--cert", client[0], "--key", client[1])

@@ -7,10 +7,11 @@ import time
 
 import pytest
 
-from command.runs import BUSY_OR_LOST, url_of
+from command.runs import BUSY_OR_LOST, REFUSED, url_of
 from coordination.calls import anyone, await_waiters, set_acl
 from support import BINARY
 from support.gateway import environment
+from support.ports import HOST
 from support.processes import children_of, is_running
 from support.waiting import eventually
 
@@ -189,6 +190,7 @@ def test_a_loss_ends_the_command_without_waiting_for_a_renewal(pgkeeper, gateway
     eventually(lambda: not survivors(run), "the command to end", timeout=30)
     assert run.finish(BUSY_OR_LOST).errors.count("\n") == 1
     assert f"lost {lock}" in run.errors
+    assert (f"was ended from {HOST}" if loss == "session" else "was deleted") in run.errors
 
 
 def test_a_grant_that_is_stale_when_it_arrives_starts_nothing(pgkeeper, gateway, root):
@@ -200,6 +202,36 @@ def test_a_grant_that_is_stale_when_it_arrives_starts_nothing(pgkeeper, gateway,
     gateway.api.delete(f"/v1/nodes{holder(gateway, root)['node']}", expect=200)
     run.process.send_signal(signal.SIGCONT)
     assert run.finish(BUSY_OR_LOST).lines == [] and "did not start" in run.errors
+
+
+def test_a_short_stop_loses_nothing(pgkeeper, gateway, root, start_proxy, tmp_path):
+    """The answers to a renewal and to the node's watch are both there when it goes on."""
+    proxy = start_proxy(gateway.port, record=True)
+    run = hold(pgkeeper, root, f"echo; {UNTIL_GO}", "--ttl", "10s", lines=1, url=url_of(proxy))
+    proxy.stall(requests=False)
+    proxy.recorded.clear()
+    eventually(lambda: b"ephemerals" in proxy.recorded, "a renewal to be answered")
+    run.process.send_signal(signal.SIGSTOP)
+    gateway.api.put(f"/v1/nodes{holder(gateway, root)['node']}", "a new value", expect=200)
+    eventually(lambda: b"a new value" in proxy.recorded, "the watch to be answered")
+    proxy.heal()
+    time.sleep(0.1)
+    run.process.send_signal(signal.SIGCONT)
+    (tmp_path / "go").touch()
+    assert run.finish().errors == ""
+
+
+@pytest.mark.parametrize("flags, at_once", [(["--slots", "2"], 2), (["--shared"], 3)], ids=str)
+def test_a_semaphore_and_a_shared_lock(pgkeeper, gateway, root, tmp_path, flags, at_once):
+    script = f"echo $PGKEEPER_FENCE; {UNTIL_GO}"
+    runs = [hold(pgkeeper, root, script, *flags, lines=1) for _ in range(at_once)]
+    assert "lock_mismatch" in pgkeeper.error(REFUSED, "lock", "--slots=5", root, "--", "true")
+    last = pgkeeper.start("lock", root, *(flags if at_once == 2 else []), "--", "sh", "-c", script)
+    await_waiters(gateway.api, root, 1)
+    assert last.lines == []
+    (tmp_path / "go").touch()
+    fences = [int(run.finish().lines[0]) for run in (*runs, last)]
+    assert fences == sorted(set(fences))
 
 
 def test_holder_and_waiter_ride_out_a_failover(pgkeeper, start_gateway, tmp_path):

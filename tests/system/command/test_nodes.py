@@ -16,11 +16,10 @@ from support.waiting import PATIENCE_S
 from support.wall_clock import WallClock
 
 
-def fill(api, paths):
-    paths = list(paths)
-    for start in range(0, len(paths), 10_000):
-        multi(api, *({"op": "create", "path": path} for path in paths[start:start + 10_000]),
-              expect=200)
+def fill(gateway, paths):
+    with gateway.client(validate=False) as api:
+        for half in (paths[:5000], paths[5000:]):
+            multi(api, *({"op": "create", "path": path} for path in half), expect=200)
 
 
 @pytest.mark.parametrize("value", [b"", b"text\r\n\n", b"\xef\xbb\xbf\x00\xff", os.urandom(MIB)],
@@ -57,6 +56,13 @@ def test_conditions(pgkeeper, root):
     assert pgkeeper("get", path).output == b"2"
 
 
+@pytest.mark.parametrize("text, ms", [("90", 90_000), ("1.5h", 5_400_000), ("1h 30M", 5_400_000),
+                                      ("2 days", 172_800_000), ("1min500ms", 60_500)])
+def test_a_ttl_as_people_write_it(pgkeeper, api, root, text, ms):
+    pgkeeper("put", f"{root}/a", "up", "--ttl", text)
+    assert api.get(f"/v1/nodes{root}/a")["ttl_ms"] == ms
+
+
 def test_stat(pgkeeper, api, root):
     node = api.post(f"/v1/nodes{root}/a?container", "four").json
     assert pgkeeper("stat", "--json", f"{root}/a").await_json(1) == [{**node, "container": True}]
@@ -66,17 +72,17 @@ def test_stat(pgkeeper, api, root):
     assert fields["mtime"].endswith(f".{node['stat']['mtime'] % 1000:03}Z")
 
 
-def test_ls_reads_every_page(pgkeeper, api, root):
+def test_ls_reads_every_page(pgkeeper, gateway, root):
     names = sorted(f"a&b +{number}" for number in range(10_050))
     paths = [f"{root}/{name}" for name in names]
-    fill(api, [*paths, f"{paths[0]}/below"])
+    fill(gateway, [*paths, f"{paths[0]}/below"])
     assert pgkeeper("ls", root).lines == names
     assert pgkeeper("ls", "-r", root).lines == [paths[0], f"{paths[0]}/below", *paths[1:]]
     listed = pgkeeper("ls", "--json", root).await_json(1)
     assert [node["path"] for node in listed] == paths
     assert [node["stat"]["num_children"] for node in listed[:2]] == [1, 0]
 
-    with subprocess.Popen([BINARY, "ls", "-r", "--url", f"127.0.0.1:{api.port}", root],
+    with subprocess.Popen([BINARY, "ls", "-r", "--url", gateway.url, root],
                           env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as ls:
         ls.stdout.close()
         assert (ls.stderr.read(), ls.wait()) == (b"", 128 + signal.SIGPIPE)
@@ -96,9 +102,11 @@ def test_rm(pgkeeper, api, root):
 
 @pytest.mark.release_only
 def test_rm_takes_a_subtree_that_no_transaction_can(pgkeeper, api, root):
-    fill(api, [f"{root}/a", *(f"{root}/a/{number}" for number in range(100_001))])
+    for half in ("a", "b"):
+        multi(api, *({"op": "create", "path": f"{root}/big/{half}{number}" + "/c" * 99,
+                      "parents": True} for number in range(501)), expect=200)
     run = pgkeeper.start("rm", "-r", "--json", root).finish()
-    assert run.await_json(1)[0]["deleted"] == 100_003 and "several" in run.errors
+    assert run.await_json(1)[0]["deleted"] == 100_202 and "several" in run.errors
     api.get(f"/v1/nodes{root}", expect=404)
 
 
