@@ -1,0 +1,380 @@
+#include "tests/simulation/gateway.h"
+
+#include <string.h>
+
+enum { HEARTBEAT_MS = 100, SILENCE_MS = 500, RATE_UNIT = 1000, NO_SESSION = -1 };
+
+struct gateway gateways[GATEWAYS];
+
+static int64_t last_number;
+
+static int64_t clock_ms(const struct gateway *gateway)
+{
+    return gateway->clock_offset_ms + world.now_ms * gateway->clock_rate / RATE_UNIT;
+}
+
+static bool leads(const struct gateway *gateway)
+{
+    return gateway->election.state == STATE_LEADING;
+}
+
+static struct packet packet_for(const struct gateway *gateway,
+                                void (*deliver)(const struct packet *packet))
+{
+    return (struct packet){deliver, (int)(gateway - gateways),
+                           .process = gateway->election.options.self};
+}
+
+/* NULL if its process has ended, or is frozen and so gets the packet later. */
+static struct gateway *receiver_of(const struct packet *packet)
+{
+    struct gateway *gateway = &gateways[packet->gateway];
+    if (!packet->process || gateway->election.options.self != packet->process)
+        return NULL;
+    if (world.now_ms >= gateway->frozen_until_ms)
+        return gateway;
+    schedule(gateway->frozen_until_ms - world.now_ms, packet);
+    return NULL;
+}
+
+static void step(struct gateway *gateway, struct election_event event);
+
+/* The links. */
+
+static void hear(const struct packet *packet)
+{
+    struct gateway *follower = receiver_of(packet);
+    if (follower && follower->link == packet->number) {
+        follower->heard_ms = world.now_ms;
+        step(follower, packet->event);
+    }
+}
+
+static void tell(struct gateway *follower, struct election_event event)
+{
+    if (world.now_ms <
+        MAX(follower->unlinked_until_ms, gateways[follower->leader].unlinked_until_ms)) {
+        follower->accepted = false;
+        if (one_in(2))
+            return;
+        event = (struct election_event){.type = EVENT_LINK_LOST};
+    }
+    struct packet packet = packet_for(follower, hear);
+    packet.number = follower->link;
+    packet.event = event;
+    int64_t delivery_ms = world.now_ms + draw(0, 3);
+    follower->last_delivery_ms = MAX(follower->last_delivery_ms, delivery_ms);
+    schedule(follower->last_delivery_ms - world.now_ms, &packet);
+}
+
+static void broadcast(const struct gateway *leader, struct election_event event)
+{
+    for (struct gateway *follower = gateways; follower < gateways + GATEWAYS; follower++) {
+        if (follower->accepted && &gateways[follower->leader] == leader) {
+            tell(follower, event);
+            follower->accepted &= event.type == EVENT_ANNOUNCED;
+        }
+    }
+}
+
+static void announce(struct gateway *leader)
+{
+    leader->heartbeat_ms = world.now_ms + HEARTBEAT_MS;
+    broadcast(leader,
+              (struct election_event){EVENT_ANNOUNCED, .position = leader->election.applied});
+}
+
+static void dial(struct gateway *follower)
+{
+    follower->link = ++last_number;
+    follower->heard_ms = world.now_ms;
+    for (int i = 0; i < GATEWAYS; i++) {
+        if (gateways[i].admits &&
+            gateways[i].election.options.self == follower->election.seen.holder) {
+            follower->leader = i;
+            follower->accepted = true;
+            return;
+        }
+    }
+    tell(follower, (struct election_event){.type = EVENT_LINK_LOST});
+}
+
+/* The store. */
+
+static void call(struct gateway *gateway, enum channel channel, struct packet packet)
+{
+    require(!gateway->calls[channel], "two calls at once on one connection");
+    packet.channel = channel;
+    packet.number = gateway->calls[channel] = ++last_number;
+    gateway->call_ends_ms[channel] = world.now_ms + QUERY_PATIENCE_MS;
+    store_call(&packet);
+}
+
+static void send_query(struct gateway *gateway)
+{
+    const struct election *election = &gateway->election;
+    struct packet packet = packet_for(gateway, NULL);
+    packet.query = election->query;
+    packet.epoch = election->query == QUERY_HAND_BACK ? election->led_epoch : election->seen.epoch;
+    packet.beat = election->seen.beat;
+    packet.stamp = gateway->stamp;
+    packet.lease_ms = gateway->lease_ms;
+    packet.event.position = election->known;
+    call(gateway, CHANNEL_LEASE, packet);
+}
+
+static void read_log(struct gateway *gateway, struct log_position until)
+{
+    struct packet packet = packet_for(gateway, NULL);
+    packet.event.position = until;
+    call(gateway, CHANNEL_FOLLOW, packet);
+}
+
+static void append(struct gateway *gateway, bool closes_session)
+{
+    if (!leads(gateway) || gateway->calls[CHANNEL_COMMIT])
+        return;
+    struct packet packet = packet_for(gateway, NULL);
+    packet.epoch = gateway->election.seen.epoch;
+    packet.closes_session = closes_session;
+    packet.event.position = gateway->election.applied;
+    packet.event.sent_ms = clock_ms(gateway);
+    call(gateway, CHANNEL_COMMIT, packet);
+}
+
+/* With the margin that a fast clock needs. */
+static void renew(struct gateway *gateway)
+{
+    gateway->session_end_ms = clock_ms(gateway) + SESSION_MS * LEASE_WAIT_MS / LEASE_COVER_MS;
+}
+
+static void take_answer(const struct packet *packet)
+{
+    struct gateway *gateway = receiver_of(packet);
+    if (!gateway ||
+        (packet->number ? packet->number != gateway->calls[packet->channel] : !leads(gateway)))
+        return;
+    gateway->calls[packet->channel] = 0;
+    struct election_event event = packet->event;
+    event.survey = &packet->survey;
+    if (event.granted)
+        gateway->stamp = packet->stamp;
+    if (event.type == EVENT_APPENDED) {
+        show_write(event.position.zxid);
+        if (packet->closes_session) {
+            show_session_end(store.log[event.position.zxid].session - 1);
+            renew(gateway);
+        }
+    }
+    step(gateway, event);
+    if (event.type == EVENT_APPENDED)
+        announce(gateway);
+}
+
+/* The pipeline. */
+
+static void answer_covered(struct gateway *gateway)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < gateway->waiting_count; i++) {
+        struct waiting_read read = gateway->waiting[i];
+        if (read.arrived_ms >= gateway->cover_ms) {
+            gateway->waiting[kept++] = read;
+            continue;
+        }
+        show_read(gateway->election.applied.zxid, read.floor_zxid);
+        if (read.session != NO_SESSION)
+            show_renewal(read.session, read.started_ms);
+    }
+    gateway->waiting_count = kept;
+}
+
+static void take_read(const struct packet *packet)
+{
+    struct gateway *gateway = receiver_of(packet);
+    if (!gateway || !leads(gateway) || gateway->waiting_count == WAITING_MAX)
+        return;
+    /* Once its time is up, a session is closing. */
+    bool renews = packet->session != NO_SESSION && clock_ms(gateway) < gateway->session_end_ms;
+    if (renews)
+        renew(gateway);
+    gateway->needed_ms = clock_ms(gateway);
+    gateway->waiting[gateway->waiting_count++] = (struct waiting_read){
+        gateway->needed_ms, packet->started_ms, packet->floor_zxid,
+        renews ? store.log[gateway->election.applied.zxid].session : NO_SESSION};
+    answer_covered(gateway);
+    step(gateway, (struct election_event){.type = EVENT_TICK});
+}
+
+void gateway_read(int index, bool renews)
+{
+    struct packet packet = packet_for(&gateways[index], take_read);
+    packet.started_ms = world.now_ms;
+    packet.floor_zxid = world.seen_zxid;
+    packet.session = renews ? 0 : NO_SESSION;
+    take_read(&packet);
+}
+
+void gateway_write(int index)
+{
+    if (world.now_ms >= gateways[index].frozen_until_ms)
+        append(&gateways[index], false);
+}
+
+static void stand_down(struct gateway *gateway)
+{
+    broadcast(gateway, (struct election_event){EVENT_LINK_LOST, .farewell = true});
+    gateway->admits = gateway->accepted = false;
+    gateway->link = gateway->calls[CHANNEL_COMMIT] = 0;
+    gateway->cover_ms = gateway->needed_ms = 0;
+    gateway->waiting_count = 0;
+}
+
+/* The shell. */
+
+static void perform(struct gateway *gateway, const struct election_action *action)
+{
+    switch (action->type) {
+    case ACTION_QUERY:
+        send_query(gateway);
+        break;
+    case ACTION_LOAD:
+        read_log(gateway, (struct log_position){.zxid = -1});
+        break;
+    case ACTION_READ:
+        read_log(gateway, gateway->election.known);
+        break;
+    case ACTION_DIAL:
+        dial(gateway);
+        break;
+    case ACTION_ADMIT:
+        gateway->admits = true;
+        break;
+    case ACTION_RENEW_ALL:
+        renew(gateway);
+        break;
+    case ACTION_LEAD:
+        announce(gateway);
+        break;
+    case ACTION_COVER:
+        gateway->cover_ms = MAX(gateway->cover_ms, action->ms);
+        answer_covered(gateway);
+        break;
+    case ACTION_STAND_DOWN:
+        stand_down(gateway);
+        break;
+    default:
+        require(action->type != ACTION_EXIT, "a gateway has given up");
+    }
+}
+
+static void end_overdue_calls(struct gateway *gateway)
+{
+    static const enum election_event_type failures[] = {EVENT_QUERY_FAILED, EVENT_APPEND_FAILED,
+                                                        EVENT_REPLICA_FAILED};
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+        if (gateway->calls[channel] && world.now_ms >= gateway->call_ends_ms[channel]) {
+            gateway->calls[channel] = 0;
+            step(gateway, (struct election_event){.type = failures[channel]});
+        }
+    }
+}
+
+static void tick(const struct packet *packet)
+{
+    struct gateway *gateway = receiver_of(packet);
+    if (!gateway || gateway->tick_ms != packet->started_ms)
+        return;
+    gateway->tick_ms = INT64_MAX;
+    end_overdue_calls(gateway);
+    if (gateway->link && world.now_ms - gateway->heard_ms > MAX(gateway->lease_ms, SILENCE_MS))
+        step(gateway, (struct election_event){.type = EVENT_LINK_LOST});
+    if (leads(gateway) && world.now_ms >= gateway->heartbeat_ms)
+        announce(gateway);
+    if (clock_ms(gateway) >= gateway->session_end_ms)
+        append(gateway, true);
+    step(gateway, (struct election_event){.type = EVENT_TICK});
+    if (gateway->election.state == STATE_GONE)
+        gateway_kill(packet->gateway);
+}
+
+static void set_timer(struct gateway *gateway)
+{
+    int64_t wait_ms = election_next_tick_ms(&gateway->election) - clock_ms(gateway);
+    wait_ms = CLAMP(wait_ms, 1, HEARTBEAT_MS);
+    if (world.now_ms + wait_ms < gateway->tick_ms) {
+        struct packet packet = packet_for(gateway, tick);
+        packet.started_ms = gateway->tick_ms = world.now_ms + wait_ms;
+        schedule(wait_ms, &packet);
+    }
+}
+
+static bool wants_cover(const struct gateway *gateway)
+{
+    return gateway->needed_ms && gateway->cover_ms - gateway->needed_ms < LEASE_COVER_MS / 2;
+}
+
+static void step(struct gateway *gateway, struct election_event event)
+{
+    enum election_state before = gateway->election.state;
+    if (event.type == EVENT_TICK && wants_cover(gateway))
+        event.type = EVENT_COVER_WANTED;
+    struct election_actions actions = election_step(&gateway->election, &event, clock_ms(gateway));
+    if (gateway->election.state != before)
+        trace("gateway %td: event %d, state %d -> %d, epoch %" G_GINT64_FORMAT, gateway - gateways,
+              event.type, before, gateway->election.state, gateway->election.seen.epoch);
+    for (size_t i = 0; i < actions.count; i++)
+        perform(gateway, &actions.items[i]);
+    if (event.type == EVENT_ANSWERED && wants_cover(gateway))
+        step(gateway, (struct election_event){.type = EVENT_TICK});
+    set_timer(gateway);
+}
+
+/* The process. */
+
+bool gateway_runs(int index)
+{
+    return gateways[index].election.options.self != 0;
+}
+
+void gateway_start(int index)
+{
+    struct gateway *gateway = &gateways[index];
+    struct election_options options = {gateway_id_from(++last_number << 8), gateway->lease_ms,
+                                       false};
+    gateway->election = election_new(&options, clock_ms(gateway));
+    gateway->tick_ms = INT64_MAX;
+    set_timer(gateway);
+}
+
+void gateway_kill(int index)
+{
+    struct gateway *gateway = &gateways[index];
+    broadcast(gateway, (struct election_event){.type = EVENT_LINK_LOST});
+    stand_down(gateway);
+    memset(gateway->calls, 0, sizeof gateway->calls);
+    gateway->election = (struct election){0};
+    gateway->frozen_until_ms = store.connected[index] = 0;
+}
+
+void gateway_terminate(int index)
+{
+    struct gateway *gateway = &gateways[index];
+    if (gateway_runs(index) && world.now_ms >= gateway->frozen_until_ms) {
+        step(gateway, (struct election_event){.type = EVENT_LEAVE});
+        step(gateway, (struct election_event){.type = EVENT_DRAINED});
+    }
+}
+
+void gateways_begin(void)
+{
+    store_begin(take_answer);
+    last_number = 0;
+    for (int i = 0; i < GATEWAYS; i++) {
+        static const int64_t leases_ms[] = {LEASE_WAIT_MS, 400, 1000};
+        gateways[i] = (struct gateway){.clock_rate = draw(RATE_UNIT - 40, RATE_UNIT + 40),
+                                       .clock_offset_ms = draw(1, 1000000),
+                                       .lease_ms = leases_ms[draw(0, 2)]};
+        gateway_start(i);
+    }
+}

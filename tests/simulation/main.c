@@ -1,0 +1,210 @@
+/* Runs the election through seeded schedules of faults, and checks what clients would have seen. */
+#include "tests/simulation/gateway.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FAULTS_MS = 4000, RECOVERY_MS_MAX = 12000, FAULT_MS_MAX = 1500, OLD_LEASE_MS = 500 };
+
+/* A gateway of generation 1, with no delays: it takes a row that has not changed for its lease,
+ * writes at once, and answers reads for a lease of its own. */
+static struct old_gateway {
+    struct lease seen;
+    int64_t seen_ms, lease_end_ms, zxid;
+} old;
+
+static void run_old_gateway(const struct packet *packet)
+{
+    const struct lease *lease = &store.primary.lease;
+    if (world.now_ms < old.lease_end_ms)
+        show_read(old.zxid, world.seen_zxid);
+    if (lease->epoch != old.seen.epoch || lease->beat != old.seen.beat) {
+        old.seen = *lease;
+        old.seen_ms = world.now_ms;
+    } else if (lease->holder < 0 && world.now_ms - old.seen_ms >= lease->length_ms && !world.calm) {
+        trace("an old gateway takes over");
+        store_write_lease(
+            &(struct lease){lease->epoch + 1, lease->beat, OLD_LEASE_MS, .holder = 1});
+        store_append_row(false);
+        store_catch_up();
+        old.lease_end_ms = world.now_ms + OLD_LEASE_MS;
+        show_write(old.zxid = store.primary.end_zxid);
+    }
+    schedule(10, packet);
+}
+
+static void run_clients(const struct packet *packet)
+{
+    /* Now and then they fall silent, so that the session expires and the cover runs out. */
+    bool renews = world.now_ms / SESSION_MS % 4 < 2;
+    for (int i = 0; i < GATEWAYS; i++) {
+        if (gateways[i].election.state != STATE_LEADING)
+            continue;
+        if (one_in(3))
+            gateway_write(i);
+        else
+            gateway_read(i, renews);
+    }
+    schedule(one_in(30) ? draw(100, 400) : draw(5, 50), packet);
+}
+
+static int choose_victim(void)
+{
+    for (int i = 0; i < GATEWAYS; i++) {
+        if (gateways[i].admits && !one_in(3))
+            return i;
+    }
+    return (int)draw(0, GATEWAYS - 1);
+}
+
+static void cut_links(int victim, int64_t ms)
+{
+    gateways[victim].unlinked_until_ms = world.now_ms + ms;
+}
+
+static void freeze(int victim, int64_t ms)
+{
+    gateways[victim].frozen_until_ms = MAX(gateways[victim].frozen_until_ms, world.now_ms + ms);
+}
+
+static void kill_or_start(int victim, G_GNUC_UNUSED int64_t ms)
+{
+    (gateway_runs(victim) ? gateway_kill : gateway_start)(victim);
+}
+
+static void terminate_or_start(int victim, G_GNUC_UNUSED int64_t ms)
+{
+    (gateway_runs(victim) ? gateway_terminate : gateway_start)(victim);
+}
+
+static void cut_store(int victim, int64_t ms)
+{
+    bool only_replies = one_in(2);
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+        if (!one_in(3))
+            store.routes[victim][channel] = (struct route){0, world.now_ms + ms, only_replies};
+    }
+}
+
+static void delay_store(int victim, int64_t ms)
+{
+    store.routes[victim][draw(0, CHANNEL_COUNT - 1)].delay_ms = one_in(3) ? 0 : ms / 4;
+}
+
+static void delay_standby(G_GNUC_UNUSED int victim, int64_t ms)
+{
+    store.replication_ms = one_in(2) ? 0 : ms / 4;
+}
+
+static void fail_over(G_GNUC_UNUSED int victim, G_GNUC_UNUSED int64_t ms)
+{
+    store_fail_over();
+}
+
+static const struct fault_kind {
+    const char *name;
+    void (*deal)(int victim, int64_t ms);
+} fault_kinds[] = {
+    {"cut links", cut_links},         {"freeze", freeze},
+    {"kill or start", kill_or_start}, {"terminate or start", terminate_or_start},
+    {"cut store", cut_store},         {"delay store", delay_store},
+    {"delay standby", delay_standby}, {"fail over", fail_over},
+};
+
+/* The packet's number is how many kinds to draw from. */
+static void run_faults(const struct packet *packet)
+{
+    if (world.calm)
+        return;
+    const struct fault_kind *kind = &fault_kinds[draw(0, packet->number - 1)];
+    int victim = choose_victim();
+    int64_t ms = draw(1, FAULT_MS_MAX);
+    trace("FAULT %s: gateway %d, %" G_GINT64_FORMAT " ms", kind->name, victim, ms);
+    kind->deal(victim, ms);
+    schedule(one_in(3) ? draw(0, 20) : draw(0, 600), packet);
+}
+
+static void calm_down(void)
+{
+    trace("the faults stop");
+    world.calm = true;
+    store.replication_ms = 0;
+    for (int i = 0; i < GATEWAYS; i++) {
+        for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+            store.routes[i][channel].delay_ms = 0;
+    }
+}
+
+static bool has_recovered(void)
+{
+    int leaders = 0;
+    int followers = 0;
+    for (int i = 0; i < GATEWAYS; i++) {
+        if (!gateway_runs(i))
+            gateway_start(i);
+        const struct election *election = &gateways[i].election;
+        bool current = election->seen.epoch == store.primary.lease.epoch;
+        leaders += current && election->state == STATE_LEADING;
+        followers += current && election->state == STATE_FOLLOWING;
+    }
+    return leaders == 1 && followers == GATEWAYS - 1 && world.written_ms == world.now_ms;
+}
+
+/* Returns the first violation, or NULL. */
+static const char *run(uint64_t seed, bool tracing)
+{
+    world_begin(seed, tracing);
+    gateways_begin();
+    old = (struct old_gateway){0};
+    bool only_links = one_in(10);
+    world.truthful = only_links || one_in(2);
+    schedule(0, &(struct packet){.deliver = run_clients});
+    schedule(draw(50, 500),
+             &(struct packet){run_faults, .number = only_links ? 1 : G_N_ELEMENTS(fault_kinds)});
+    if (!only_links && one_in(5))
+        schedule(0, &(struct packet){.deliver = run_old_gateway});
+
+    while (world.now_ms < FAULTS_MS && !world.violation)
+        world_advance();
+    calm_down();
+    while (!world.violation && !has_recovered()) {
+        world_advance();
+        require(world.now_ms < FAULTS_MS + RECOVERY_MS_MAX, "no progress after the faults stopped");
+    }
+    require(!only_links || store.primary.lease.epoch == 1,
+            "a takeover, though only links were cut");
+    return world.violation;
+}
+
+int main(int argc, char **argv)
+{
+    gint64 first = 1;
+    gint64 count = 10000;
+    gboolean tracing = false;
+    const GOptionEntry flags[] = {
+        {"seed", 0, 0, G_OPTION_ARG_INT64, &first, "The first seed", "N"},
+        {"schedules", 0, 0, G_OPTION_ARG_INT64, &count, "How many seeds to run", "N"},
+        {"trace", 0, 0, G_OPTION_ARG_NONE, &tracing, "Print each fault and transition", NULL},
+        {0}};
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GError) error = NULL;
+    g_option_context_add_main_entries(context, flags, NULL);
+    if (!g_option_context_parse(context, &argc, &argv, &error)) {
+        fprintf(stderr, "%s\n", error->message);
+        return 2;
+    }
+    int64_t takeovers = 0;
+    for (gint64 seed = first; seed < first + count; seed++) {
+        const char *violation = run((uint64_t)seed, tracing);
+        takeovers += store.primary.lease.epoch;
+        if (violation) {
+            printf("VIOLATION: %s, at %" G_GINT64_FORMAT
+                   " ms. To see it: %s --seed %" G_GINT64_FORMAT " --schedules 1 --trace\n",
+                   violation, world.now_ms, argv[0], seed);
+            return EXIT_FAILURE;
+        }
+    }
+    printf("%" G_GINT64_FORMAT " schedules with %" G_GINT64_FORMAT " takeovers, and no violation\n",
+           count, takeovers);
+    return EXIT_SUCCESS;
+}
