@@ -191,13 +191,17 @@ void account_move_connection(struct account **current, struct account *next)
     *current = next;
 }
 
-/* A delete is how ZooKeeper's clients release a lock. */
+/* A delete is how ZooKeeper's clients release a lock. Sessions have a limit of their own. */
+static const bool unpaced[OP_TYPE_COUNT] = {
+    [OP_DELETE] = true,        [OP_CHECK] = true,          [OP_UNLOCK] = true,
+    [OP_SESSION_OPEN] = true,  [OP_SESSION_ATTACH] = true, [OP_SESSION_CLOSE] = true,
+    [OP_SESSION_STORY] = true,
+};
+
 static bool is_paced(const struct request *request)
 {
     for (const struct op *op = request->ops; op < request->ops + request->op_count; op++) {
-        if (op_is_write(op->type) && op->type != OP_DELETE && op->type != OP_CHECK &&
-            op->type != OP_UNLOCK && op->type != OP_SESSION_OPEN && op->type != OP_SESSION_ATTACH &&
-            op->type != OP_SESSION_CLOSE)
+        if (op_is_write(op->type) && !unpaced[op->type])
             return true;
     }
     return false;
@@ -222,7 +226,8 @@ int64_t account_pace(struct account *account, const struct identity *identity,
 void account_count(struct account *account, const struct request *request)
 {
     account->load.requests++;
-    if (!request_is_write(request))
+    /* A story is a read, though the leader answers it. */
+    if (!request_is_write(request) || request_is(request, OP_SESSION_STORY))
         return;
     account->load.writes++;
     for (size_t i = 0; i < request->op_count; i++)

@@ -46,7 +46,7 @@ static const struct flag flags[] = {
      INTO(retain_bytes), .range = {0, INT64_MAX}},
     {"retain-days", "N", "30", "Longest to keep that log", setting_count, INTO(retain_days),
      .range = {0, 36500}},
-    {"lease-ms", "N", "3000", "How long a silent leader keeps its place", setting_count,
+    {"lease-ms", "N", "1000", "How long a silent leader keeps its place", setting_count,
      INTO(lease_ms), .range = {100, 3600000}},
 
     {"users-file", "FILE", NULL, "Admit only the users in this file", setting_path,

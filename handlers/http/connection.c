@@ -8,8 +8,10 @@ enum {
     UNSEATED_KEPT = HTTP_SURPLUS_CONNECTIONS_MAX - 2 * ACCEPTS_A_TURN_MAX,
 };
 
-static const int64_t allowed_ms[EXPECTATION_COUNT] = {
-    [EXPECT_SEAT] = 10000, [EXPECT_HEADERS] = 10000, [EXPECT_MORE] = 120000};
+static const int64_t allowed_ms[EXPECTATION_COUNT] = {[EXPECT_UNSEATED_REQUEST] = 10000,
+                                                      [EXPECT_UNSEATED_NEXT] = 120000,
+                                                      [EXPECT_HEADERS] = 10000,
+                                                      [EXPECT_MORE] = 120000};
 
 static void leave_queue(struct connection *connection)
 {
@@ -17,15 +19,34 @@ static void leave_queue(struct connection *connection)
         g_queue_unlink(g_steal_pointer(&connection->expected), &connection->in_expected);
 }
 
-void connection_expect(struct connection *connection, enum expectation expectation)
+static void expect(struct connection *connection, enum expectation expectation)
 {
     struct listener *listener = connection->listener;
-    if (connection->cut || (!connection->account && expectation != EXPECT_SEAT))
+    if (connection->cut)
         return;
     leave_queue(connection);
     connection->deadline_ms = listener->parking.now_ms + allowed_ms[expectation];
     connection->expected = &listener->expected[expectation];
     g_queue_push_tail_link(connection->expected, &connection->in_expected);
+}
+
+void connection_expect_headers(struct connection *connection)
+{
+    if (connection->account)
+        expect(connection, EXPECT_HEADERS);
+    else if (connection->expected != &connection->listener->expected[EXPECT_UNSEATED_REQUEST])
+        expect(connection, EXPECT_UNSEATED_REQUEST);
+}
+
+void connection_expect_body(struct connection *connection)
+{
+    if (connection->account)
+        expect(connection, EXPECT_MORE);
+}
+
+void connection_expect_request(struct connection *connection)
+{
+    expect(connection, connection->account ? EXPECT_MORE : EXPECT_UNSEATED_NEXT);
 }
 
 void connection_expect_nothing(struct connection *connection)
@@ -57,13 +78,19 @@ void connection_init(struct connection *connection, struct listener *listener,
     caller_init(&connection->caller, address, session);
     /* The port's own clock stands still until its first turn. */
     listener->parking.now_ms = clock_steady_ms();
-    connection_expect(connection, EXPECT_SEAT);
+    connection_expect_headers(connection);
+}
+
+static size_t count_unseated(const struct listener *listener)
+{
+    return listener->expected[EXPECT_UNSEATED_REQUEST].length +
+           listener->expected[EXPECT_UNSEATED_NEXT].length;
 }
 
 bool connection_has_seat(const struct connection *connection)
 {
     const struct listener *listener = connection->listener;
-    size_t unseated = listener->expected[EXPECT_SEAT].length;
+    size_t unseated = count_unseated(listener);
     return connection->account ||
            (listener->seated < listener->options.limits.on_port &&
             pipeline_client_count(listener->pipeline) - unseated < listener->options.limits.in_all);
@@ -93,12 +120,13 @@ void connection_cut(struct connection *connection)
 bool connections_make_way(struct listener *listener)
 {
     const struct connection_limits *limits = &listener->options.limits;
-    const GQueue *unseated = &listener->expected[EXPECT_SEAT];
+    const GList *idle = listener->expected[EXPECT_UNSEATED_NEXT].head;
+    size_t unseated = count_unseated(listener);
     size_t in_all = pipeline_client_count(listener->pipeline);
-    if (unseated->length >= UNSEATED_KEPT &&
-        (listener->seated + unseated->length >= limits->on_port + UNSEATED_KEPT ||
+    if (unseated >= UNSEATED_KEPT &&
+        (listener->seated + unseated >= limits->on_port + UNSEATED_KEPT ||
          in_all >= (size_t)limits->in_all + UNSEATED_KEPT))
-        connection_cut(unseated->head->data);
+        connection_cut((idle ? idle : listener->expected[EXPECT_UNSEATED_REQUEST].head)->data);
     return in_all < (size_t)limits->in_all + HTTP_SURPLUS_CONNECTIONS_MAX;
 }
 

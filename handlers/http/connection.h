@@ -35,9 +35,11 @@ bool connection_has_seat(const struct connection *connection);
 /* Counts it toward those limits from now on, and as a connection of `account`. */
 void connection_seat(struct connection *connection, struct account *account);
 
-/* Sets the deadline, or takes it away. One without a seat keeps that of EXPECT_SEAT, which only
- * asking for it renews. */
-void connection_expect(struct connection *connection, enum expectation expectation);
+/* Each sets the deadline for the next step. Without a seat, one deadline covers a whole request
+ * and its reply. */
+void connection_expect_request(struct connection *connection);
+void connection_expect_headers(struct connection *connection);
+void connection_expect_body(struct connection *connection);
 void connection_expect_nothing(struct connection *connection);
 
 /* Makes the daemon close it at its next run. Safe anywhere. */

@@ -27,8 +27,7 @@ static void end_exchange(struct exchange *exchange)
     exchange_clear(exchange);
     connection_drop_body(exchange->connection);
     connection_drop_reply(exchange->connection);
-    connection_expect(exchange->connection,
-                      exchange->connection->account ? EXPECT_MORE : EXPECT_SEAT);
+    connection_expect_request(exchange->connection);
 }
 
 /* A request that is not yet submitted can still be told why. */
@@ -66,7 +65,7 @@ void *dispatch_on_target(void *unused G_GNUC_UNUSED, const char *target,
     struct socket_context *context =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     g_string_assign(context->connection.target, target ? target : "");
-    connection_expect(&context->connection, EXPECT_HEADERS);
+    connection_expect_headers(&context->connection);
     headers_skip_cookies(handle);
     return &context->exchange;
 }
@@ -208,7 +207,7 @@ enum MHD_Result dispatch_on_request(void *unused G_GNUC_UNUSED, struct MHD_Conne
         if (!headers_read(&exchange->headers, handle, &exchange->problem))
             return answer(exchange);
         admit_request(exchange);
-        connection_expect(exchange->connection, EXPECT_MORE);
+        connection_expect_body(exchange->connection);
         if (!refuses_unread(exchange))
             return MHD_YES;
         /* There will be no second call in which to wait for the session's check. */

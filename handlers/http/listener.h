@@ -8,7 +8,9 @@ enum { HTTP_STATUS_END = 600 };
 
 /* What a connection must have sent, and by when. Bytes that trickle in do not put it off. */
 enum expectation {
-    EXPECT_SEAT, /* A first request that is let in. Until then it makes way for newer ones. */
+    /* Until a request of its is let in, a connection has no seat and makes way for newer ones. */
+    EXPECT_UNSEATED_REQUEST,
+    EXPECT_UNSEATED_NEXT, /* The first line of another, such as a health check. */
     EXPECT_HEADERS,
     EXPECT_MORE, /* The body, or the first line of the next request. */
     EXPECTATION_COUNT

@@ -36,7 +36,7 @@ static void test_the_defaults(void)
     CHECK_INT(config.snap_count, 100000);
     CHECK_INT(config.retain_bytes, 1024 * MIB);
     CHECK_INT(config.retain_days, 30);
-    CHECK_INT(config.lease_ms, 3000);
+    CHECK_INT(config.lease_ms, 1000);
     CHECK_INT(config.max_connections, 20000);
     CHECK_INT(config.max_pending_writes, 50000);
     CHECK_INT(config.max_pending_bytes, 256 * MIB);

@@ -44,7 +44,9 @@ def test_trickling_and_pinging_put_off_no_deadline(gateway, connect):
     stranger, user = connect(gateway), connect(gateway)
     user.do(LOGIN)
     authorized = head("GET /v1/ping", f"Authorization: {gateway.api.headers['Authorization']}")
-    with Wire(gateway, b"GET /") as first, Wire(gateway) as later, Wire(gateway) as idle:
+    with (Wire(gateway) as probe, Wire(gateway) as idle, Wire(gateway) as later,
+          Wire(gateway, b"GET /") as first):
+        assert probe.ask(head("GET /healthz")).status == 200
         assert later.ask(authorized).status == idle.ask(authorized).status == 200
         later.socket.sendall(b"GET /v1/ping HTTP/1.1\r\nX-")
         alive = {lambda: first.socket.send(b"a"), lambda: later.socket.send(b"a"),
@@ -56,7 +58,7 @@ def test_trickling_and_pinging_put_off_no_deadline(gateway, connect):
                 return True
 
         eventually(lambda: not [step for step in alive if goes_on(step)], "all three to be closed")
-        assert idle.ask(authorized).status == 200
+        assert idle.ask(authorized).status == probe.ask(head("GET /healthz")).status == 200
     user.do(f.get_data("/"))
     gateway.wait_for_log("it has not authenticated for")
 

@@ -1,6 +1,7 @@
 """DIGEST-MD5 and Kerberos on ZooKeeper's port."""
 
 import signal
+import time
 
 import pytest
 from kazoo.exceptions import NoAuthError
@@ -94,6 +95,15 @@ def test_a_wrong_digest_is_refused_and_opens_no_session(gateway, connect, name, 
     client.socket.sendall(last_token(client, name, password).frame(7))
     assert client.read_to_end() == f.pack(20, 7) + bytes(8) + f.pack(int(Error.AUTH_FAILED), -1)
     assert gateway.api.stats()["zxid"] == zxid
+
+
+def test_wrong_digests_are_rationed(gateway, connect):
+    started = time.monotonic()
+    for number in range(25):
+        client = connect(gateway)
+        client.socket.sendall(last_token(client, "app", f"guess-{number}").frame())
+        assert client.read_to_end()
+    assert time.monotonic() - started > 0.75
 
 
 def test_half_a_talk_or_a_false_ticket_admits_nobody(gateway, connect):
