@@ -62,10 +62,6 @@ static void get_path(struct decoder *decoder, struct op *op)
     op->path = usable ? copy_text(path) : g_strdup(unusable_path);
     if (!usable && op->type == OP_EXISTS)
         decoder->error = ZK_BAD_ARGUMENTS;
-    if (op->type == OP_CREATE && g_str_has_prefix(op->path, "/zookeeper/quota/")) {
-        decoder->error = ZK_UNIMPLEMENTED;
-        decoder->refusal = "quotas are not supported";
-    }
 }
 
 /* Nearly every create has this list. */

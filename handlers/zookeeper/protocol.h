@@ -62,6 +62,7 @@ enum zk_error {
     ZK_AUTH_FAILED = -115,
     ZK_NO_WATCHER = -121,
     ZK_RECONFIG_DISABLED = -123,
+    ZK_QUOTA_EXCEEDED = -125,
 };
 
 /* Whichever of these a request or a reply has, it has them in this order. */

@@ -41,6 +41,7 @@ class Error(IntEnum):
     AUTH_FAILED = -115
     NO_WATCHER = -121
     RECONFIG_DISABLED = -123
+    QUOTA_EXCEEDED = -125
 
 
 class Stat(NamedTuple):

@@ -210,11 +210,6 @@ def test_reconfig_is_disabled(zk):
     zk.do(f.PING)
 
 
-def test_quotas_are_refused(gateway, zk):
-    assert zk.error(f.create("/zookeeper/quota/app")) == Error.UNIMPLEMENTED
-    gateway.wait_for_log("quotas are not supported")
-
-
 def test_without_sasl_a_token_gets_a_null_one_back(like_apache, zk):
     assert zk.do(f.Request(102, f.pack(b""), f.Reader.data)) is None
     zk.do(f.get_data("/"))
