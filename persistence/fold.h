@@ -30,7 +30,8 @@ struct folded_receipt {
 /* The tables own the structs above. */
 struct fold {
     GHashTable *nodes, *sessions, *receipts;
-    size_t bytes; /* About what it holds in memory. */
+    size_t bytes;  /* About what it holds in memory. */
+    bool is_first; /* Of the parts in which a long run is folded. */
 };
 
 void fold_init(struct fold *fold);

@@ -107,12 +107,17 @@ static bool add_receipt(GString *const *columns, const void *item)
     return true;
 }
 
-/* A long fold is written in parts. Only the first that touches a row sees it as it was. */
-static const struct statement past_statements[] = {
-    {"INSERT INTO past_nodes SELECT (SELECT zxid FROM snapshot), * FROM snapshot_nodes"
-     " WHERE path = ANY ($1::text[]) AND czxid <= (SELECT zxid FROM snapshot)"
-     " ON CONFLICT DO NOTHING",
-     "t", add_replaced_node},
+#define KEEP_REPLACED                                                                  \
+    "INSERT INTO past_nodes SELECT (SELECT zxid FROM snapshot), * FROM snapshot_nodes" \
+    " WHERE path = ANY ($1::text[]) AND czxid <= (SELECT zxid FROM snapshot)"
+
+/* Only the first part that touches a row sees it as it was. Looking for a conflict is not free. */
+static const struct statement first_past_statements[] = {
+    {KEEP_REPLACED, "t", add_replaced_node},
+    {0},
+};
+static const struct statement later_past_statements[] = {
+    {KEEP_REPLACED " ON CONFLICT DO NOTHING", "t", add_replaced_node},
     {0},
 };
 
@@ -228,6 +233,8 @@ static int compare_nodes(const void *a, const void *b)
 
 bool fold_write(struct db *db, const struct fold *fold, bool keeps_past, GError **error)
 {
+    const struct statement *past_statements =
+        fold->is_first ? first_past_statements : later_past_statements;
     if (keeps_past && !(write_table(db, past_statements, fold->nodes, compare_nodes, error) &&
                         write_table(db, story_statements, fold->sessions, NULL, error)))
         return false;

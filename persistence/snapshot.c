@@ -50,6 +50,7 @@ bool snapshot_advance(struct db *db, int64_t until, struct log_position *reached
     while (continuation == LOG_CONTINUED) {
         struct fold fold;
         fold_init(&fold);
+        fold.is_first = reached->zxid == start_zxid;
         continuation = fold_part(db, reached, until, &fold, keeps_past, error);
         fold_clear(&fold);
     }
