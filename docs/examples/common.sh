@@ -3,7 +3,7 @@
 set -euo pipefail
 
 examples=$(dirname "${BASH_SOURCE[0]}")
-server=${PGKEEPER_URL:-http://127.0.0.1:7181}
+IFS=', ' read -ra servers <<<"${PGKEEPER_URL:-http://127.0.0.1:7181}"
 attempt_s=40  # The longest that one attempt may take: more than a watch's wait.
 patience_s=10 # How long a failed request is retried, or "forever".
 
@@ -28,11 +28,15 @@ headers() {
 attempt() {
     local answer upload=()
     (($# < 3)) || upload=(--data-binary @-)
-    answer=$(curl -sSi --suppress-connect-headers --path-as-is --globoff --max-time "$attempt_s" \
-        -X "$1" -H @<(headers) "${upload[@]}" "${server%/}/v1/$2" 2>&1 < <(printf %s "${3-}")) ||
-        { status=0 reply="curl:${answer##*curl:}" && return; }
-    read -r _ status _ <<<"$answer"
-    reply=${answer#*$'\r\n\r\n'}
+    if answer=$(curl -sSi --suppress-connect-headers --path-as-is --globoff --max-time "$attempt_s" \
+        -X "$1" -H @<(headers) "${upload[@]}" "${servers[0]%/}/v1/$2" 2>&1 < <(printf %s "${3-}")); then
+        read -r _ status _ <<<"$answer"
+        reply=${answer#*$'\r\n\r\n'}
+    else
+        status=0 reply="curl:${answer##*curl:}" answer=''
+    fi
+    # After a failure the next gateway comes first.
+    [[ ! $status =~ ^(0|50[234])$ ]] || servers=("${servers[@]:1}" "${servers[0]}")
     # shellcheck disable=SC2034 # The examples read it.
     if [[ $answer =~ $'\n'[Xx]-[Zz]xid:\ ([0-9]+) ]]; then zxid=${BASH_REMATCH[1]}; fi
 }

@@ -9,7 +9,9 @@ import pytest
 
 from command.runs import REFUSED, USAGE, url_of
 from coordination.calls import make_certificate, put, users_line
+from support import BINARY
 from support.ports import HOST, free_port
+from support.released import released_binary
 from support.waiting import eventually
 
 
@@ -99,6 +101,15 @@ def test_a_failover_is_invisible_and_status_shows_it(pgkeeper, start_gateway):
         (leader.url, None, None, False), (follower.url, "leader", 0, True)]
 
 
+@pytest.mark.release_only
+def test_the_last_release_serves_all_that_it_has_routes_for(pgkeeper, start_gateway):
+    pgkeeper.defaults["url"] = start_gateway("--lease-ms", 10_000, binary=released_binary()).url
+    pgkeeper("put", "/a/b", "old")
+    assert pgkeeper("lock", "/a", "--", BINARY, "get", "/a/b").output == b"old"
+    pgkeeper("rm", "-r", "/a")
+    assert pgkeeper("ls").lines == ["zookeeper"]
+
+
 def test_status_fails_while_postgresql_is_away(pgkeeper, database, start_gateway, start_proxy):
     link = start_proxy(database.postgres.port)
     gateway = start_gateway(database=database, conninfo=database.conninfo(link.port))
@@ -111,13 +122,14 @@ def test_status_fails_while_postgresql_is_away(pgkeeper, database, start_gateway
     link.heal()
 
 
-def test_the_environments_proxy_is_used_except_for_loopback(pgkeeper, root, start_stranger):
+def test_a_proxy_is_used_except_for_loopback(pgkeeper, gateway, root, start_stranger):
     proxy = start_stranger(403)
     env = {"http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
     pgkeeper("get", root, env=env)
     assert proxy.asked == []
-    assert "403" in pgkeeper.error(REFUSED, "get", "/a", url="gateway.invalid", env=env)
-    assert proxy.asked == ["http://gateway.invalid:7181/v1/nodes/a?raw"]
+    elsewhere = f"http://0.0.0.0:{gateway.port}"
+    assert "403" in pgkeeper.error(REFUSED, "get", "/a", url=elsewhere, env=env)
+    assert proxy.asked == [f"{elsewhere}/v1/nodes/a?raw"]
 
 
 def test_https_with_a_certificate_or_a_password(pgkeeper, start_gateway, tmp_path):

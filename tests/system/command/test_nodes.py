@@ -189,8 +189,8 @@ def test_a_restore_fails_a_cursor_and_zxids_keep_their_digits(pgkeeper, start_ga
 @pytest.mark.parametrize("arguments, cause", [
     (["get"], "PATH"), (["get", "/a", "/b"], "PATH"), (["get", "/a/../b"], "path"),
     (["get", "/a\nb"], "path"), (["get", "--jsno", "/a"], "--jsno"), (["put", "/a", "-5"], "--"),
-    (["get", "/a", "--at", "now"], "--at"), (["get", "/a", "--url", "ftp://a"], "--url"),
-    (["get", "/a", "--url", ""], "--url"), (["ls", "--url", "http://a:b@c"], "PGKEEPER_USER"),
+    (["get", "/a", "--at", "now"], "--at"), (["ls", "--url=ftp://HERE"], "--url"),
+    (["get", "/a", "--url", ""], "--url"), (["ls", "--url=http://a:b@HERE"], "PGKEEPER_USER"),
     (["get", "/a", "--cacert", "none"], "--cacert"), (["get", "/a", "--user", "a"], "PASSWORD"),
     (["put", "/a", "--ttl", "5 parsecs"], "--ttl"), (["put", "/a", "--ttl", "1h30"], "1h30"),
     (["put", "/a", "b", "--ttl", "-1s"], "--ttl"), (["put", "/a", "b", "--ttl", "1,5s"], "1,5s"),
@@ -200,5 +200,6 @@ def test_a_restore_fails_a_cursor_and_zxids_keep_their_digits(pgkeeper, start_ga
     (["register", "/a"], "VALUE"), (["acl", "/a", "world:anyone"], "SCHEME:ID:PERMS"),
     (["load", "dump.txt"], "stdin"), (["status", "now"], "no operand"), (["gte", "/a"], "gte"),
 ], ids=str)
-def test_a_fault_of_usage_is_named_in_one_line(pgkeeper, arguments, cause):
-    assert cause in pgkeeper.error(USAGE, *arguments)
+def test_a_fault_of_usage_is_named_in_one_line(pgkeeper, gateway, arguments, cause):
+    words = [word.replace("HERE", gateway.url.removeprefix("http://")) for word in arguments]
+    assert cause in pgkeeper.error(USAGE, *words)

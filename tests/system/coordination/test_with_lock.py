@@ -96,6 +96,13 @@ def test_a_loss_stops_the_command_without_waiting_for_a_renewal(run, gateway, ro
     assert "lock was lost" in script.finish(LOST).errors
 
 
+def test_it_moves_to_the_next_gateway(run, gateway, root, start_proxy):
+    proxy = start_proxy(gateway.port)
+    proxy.refuse()
+    urls = f"http://{HOST}:{proxy.port},{gateway.url}"
+    assert run("with-lock.sh", root, "echo", "ran", url=urls).finish().lines == ["ran"]
+
+
 def test_it_rides_out_a_restart(run, start_gateway, tmp_path):
     gateway = start_gateway()
     script = run("with-lock.sh", "/l", "sh", "-c", "echo; until [ -e go ]; do sleep 0.05; done",
