@@ -121,50 +121,62 @@ static bool check_stopped(const struct data_dir_source *source, const GArray *lo
     return true;
 }
 
-/* A new leader shows clients its epoch with a count of 0, which no log holds. Only a member of an
- * ensemble has this file: otherwise the zxid is -1. */
-static bool read_epoch(const char *folder, int64_t *zxid, GError **error)
+/* What the folders hold. */
+struct site {
+    const struct data_dir_source *source;
+    char *folder, *log_folder;
+    GArray *snapshots, *logs;
+    bool is_member; /* Of an ensemble. */
+    int64_t
+        epoch_zxid; /* A new leader shows clients its epoch with a count of 0, which no log has. */
+};
+
+static bool read_epoch(struct site *site, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, "currentEpoch", NULL);
+    g_autofree char *path = g_build_filename(site->folder, "currentEpoch", NULL);
     g_autofree char *text = NULL;
-    *zxid = -1;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return errno == ENOENT || fail_errno(error, "read", path);
+    site->is_member = access(path, F_OK) == 0;
+    if (!site->is_member)
+        return true;
     guint64 epoch;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return false;
     if (!g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, zxid_epoch(ZXID_MAX), &epoch, NULL))
         return FILES_FAIL(error, "%s does not hold an epoch", path);
-    *zxid = (int64_t)epoch << ZXID_COUNT_BITS;
+    site->epoch_zxid = (int64_t)epoch << ZXID_COUNT_BITS;
     return true;
 }
 
 /* 3.4 takes no snapshot at first, so logs that begin with the first transaction need none. */
-static struct image *begin_empty(const char *folder, const GArray *logs, GError **error)
+static struct image *begin_empty(const struct site *site, GError **error)
 {
-    int64_t first = logs->len ? g_array_index(logs, struct file, 0).zxid : 0;
-    if (zxid_epoch(first) > 1 || (uint32_t)first != 1) {
+    int64_t first = site->logs->len ? g_array_index(site->logs, struct file, 0).zxid : 0;
+    if (first != ((int64_t)site->is_member << ZXID_COUNT_BITS) + 1 || site->source->snapshot_only) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "there is no valid snapshot in %s: is it ZooKeeper's dataDir?", folder);
+                    "there is no valid snapshot in %s: is it ZooKeeper's dataDir?", site->folder);
         return NULL;
     }
+    g_warning("there is no valid snapshot in %s, but the logs begin with the first transaction",
+              site->folder);
     return image_new();
 }
 
-static struct image *read_snapshot(const struct data_dir_source *source, const char *folder,
-                                   GArray *snapshots, const GArray *logs, GError **error)
+static struct image *read_snapshot(const struct site *site, GError **error)
 {
-    for (guint i = snapshots->len; i-- > 0;) {
-        struct file *file = &g_array_index(snapshots, struct file, i);
+    for (guint i = site->snapshots->len; i-- > 0;) {
+        struct file *file = &g_array_index(site->snapshots, struct file, i);
         if (!map_file(file, error))
             return NULL;
         g_autoptr(GError) fault = NULL;
-        struct image *image = snapshot_file_read(file->bytes, file->zxid, source->show, &fault);
+        struct image *image =
+            snapshot_file_read(file->bytes, file->zxid, site->source->show, &fault);
         if (image) {
             g_message("read %s", file->path);
             return image;
         }
         g_warning("passing over %s: %s", file->path, fault->message);
     }
-    return begin_empty(folder, logs, error);
+    return begin_empty(site, error);
 }
 
 static bool replay_logs(struct replay *replay, GArray *logs, GError **error)
@@ -192,31 +204,50 @@ static bool replay_logs(struct replay *replay, GArray *logs, GError **error)
 static const char LOG_ADVICE[] = "name ZooKeeper's dataLogDir with --zookeeper-logs, or give "
                                  "--snapshot-only if nothing was written after the snapshot";
 
-/* A snapshot alone looks like a whole tree, so its logs must be shown to be there. Only a member
- * that got its snapshot from the leader has logs that end before it. */
-static bool add_logs(struct replay *replay, const char *folder, GArray *logs, bool is_member,
-                     GError **error)
+/* Even a snapshot that was passed over tells how far the server had come. */
+static int64_t zxid_needed(const struct site *site, const struct image *image)
 {
-    const struct image *image = replay->image;
-    int64_t snapshot_zxid = image->zxid;
-    if (logs->len == 0)
-        return (image->exported && !is_member) ||
-               FILES_FAIL(error, "there is no transaction log in %s: %s", folder, LOG_ADVICE);
-    return replay_logs(replay, logs, error) &&
-           (is_member || replay->logged_zxid >= snapshot_zxid ||
-            FILES_FAIL(error,
-                       "the logs in %s end at " ZXID_FORMAT ", before the snapshot at " ZXID_FORMAT
-                       ": %s",
-                       folder, replay->logged_zxid, snapshot_zxid, LOG_ADVICE));
+    const GArray *snapshots = site->snapshots;
+    int64_t named =
+        snapshots->len ? g_array_index(snapshots, struct file, snapshots->len - 1).zxid : 0;
+    return MAX(image->newest_zxid, (uint32_t)named ? named : 0);
 }
 
-static bool check_reach(const struct image *image, int64_t needed, GError **error)
+/* A snapshot alone looks like a whole tree, so its logs must be shown to be there. Only a member
+ * that got its snapshot from the leader has logs that end before it. */
+static bool add_logs(const struct site *site, struct image *image, GError **error)
 {
+    if (site->logs->len == 0)
+        return (image->exported && !site->is_member) ||
+               FILES_FAIL(error, "there is no transaction log in %s: %s", site->log_folder,
+                          LOG_ADVICE);
+    int64_t snapshot_zxid = image->zxid, needed = zxid_needed(site, image);
+    struct replay replay = {.image = image, .show = site->source->show};
+    if (!replay_logs(&replay, site->logs, error))
+        return false;
+    if (!site->is_member && replay.logged_zxid < snapshot_zxid)
+        return FILES_FAIL(error,
+                          "the logs in %s end at " ZXID_FORMAT
+                          ", before the snapshot at " ZXID_FORMAT ": %s",
+                          site->log_folder, replay.logged_zxid, snapshot_zxid, LOG_ADVICE);
     return image->zxid >= needed ||
            FILES_FAIL(error,
                       "there is a gap in the logs: they end at " ZXID_FORMAT
                       ", and a snapshot holds changes up to " ZXID_FORMAT,
                       image->zxid, needed);
+}
+
+static bool do_without_logs(struct image *image, GError **error)
+{
+    if (image->newest_zxid > ZXID_MAX)
+        return FILES_FAIL(error, "the snapshot's zxids leave no room to go on");
+    if (image->newest_zxid > image->zxid)
+        g_warning(
+            "the snapshot was taken under writes, and holds only some of those from " ZXID_FORMAT
+            " to " ZXID_FORMAT,
+            image->zxid + 1, image->newest_zxid);
+    image->zxid = image->newest_zxid;
+    return true;
 }
 
 struct image *data_dir_read(const struct data_dir_source *source, GError **error)
@@ -225,29 +256,15 @@ struct image *data_dir_read(const struct data_dir_source *source, GError **error
     g_autofree char *log_folder = folder_to_read(source->log_dir ? source->log_dir : folder);
     g_autoptr(GArray) snapshots = list_files(folder, SNAPSHOT_NAMES, error);
     g_autoptr(GArray) logs = snapshots ? list_files(log_folder, LOG_NAMES, error) : NULL;
-    int64_t epoch_zxid;
-    if (!logs || !check_stopped(source, logs, error) || !read_epoch(folder, &epoch_zxid, error))
+    struct site site = {source, folder, log_folder, snapshots, logs, false, 0};
+    if (!logs || !check_stopped(source, logs, error) || !read_epoch(&site, error))
         return NULL;
-    if (source->snapshot_only)
-        g_array_set_size(logs, 0);
-    struct image *image = read_snapshot(source, folder, snapshots, logs, error);
-    if (!image)
-        return NULL;
-
-    struct replay replay = {.image = image, .show = source->show};
-    int64_t newest =
-        snapshots->len ? g_array_index(snapshots, struct file, snapshots->len - 1).zxid : 0;
-    bool whole =
-        source->snapshot_only || add_logs(&replay, log_folder, logs, epoch_zxid >= 0, error);
-    image->zxid = MAX(image->zxid, source->snapshot_only ? image->newest_zxid : 0);
-    if (whole && !source->snapshot_only)
-        whole = check_reach(image, image->newest_zxid, error) &&
-                ((uint32_t)newest == 0 || check_reach(image, newest, error));
-    if (!whole) {
-        image_free(image);
-        return NULL;
-    }
-    image->zxid = MAX(image->zxid, epoch_zxid);
+    struct image *image = read_snapshot(&site, error);
+    if (image &&
+        (source->snapshot_only ? do_without_logs(image, error) : add_logs(&site, image, error)))
+        image->zxid = MAX(image->zxid, site.epoch_zxid);
+    else
+        g_clear_pointer(&image, image_free);
     return image;
 }
 

@@ -25,11 +25,12 @@ static bool check_next(const struct image *image, int64_t zxid, GError **error)
 }
 
 /* ZooKeeper's digest is not always right, and it only logs a mismatch itself. So one proves a gap
- * only where it has agreed up to a leap, and then does not. */
+ * only where it has agreed up to a leap, or the tree was empty, and then does not. */
 static bool judge_digest(struct replay *replay, uint64_t digest, GError **error)
 {
     struct image *image = replay->image;
-    if (digest != image->digest && image->verdict == DIGEST_AGREES && replay->leap_to)
+    bool agreed = image->verdict == DIGEST_AGREES || replay->leap_from == 0;
+    if (replay->leap_to && agreed && digest != image->digest)
         return fail_gap(error, replay->leap_from, replay->leap_to, ", as the tree's digest shows");
     image->verdict = digest == image->digest ? DIGEST_AGREES : DIGEST_DIFFERS;
     replay->leap_to = 0;

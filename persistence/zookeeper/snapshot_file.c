@@ -101,7 +101,8 @@ static void get_digest(struct reader *reader)
     int64_t zxid = wire_get_i64(in);
     int32_t version = wire_get_i32(in);
     uint64_t digest = (uint64_t)wire_get_i64(in);
-    if (!get_seal(reader))
+    /* A server that has applied nothing since its start writes zeros. */
+    if (!get_seal(reader) || zxid == 0)
         return;
     image->newest_zxid = MAX(image->newest_zxid, zxid);
     if (version == TREE_DIGEST_VERSION && image->newest_zxid == image->zxid)

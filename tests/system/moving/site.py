@@ -111,6 +111,8 @@ def move_there_and_back(folder: Path, classpath: str, database: Database,
         holder.lock.release()
         assert turns[0].result(PATIENCE_S) and not turns[1].done()
 
+        raw.do(f.create("/staff", acl=[(f.READ + f.ADMIN, "world", "anyone"),
+                                       (f.WRITE, "user", "ann")]))
         before = read_tree(port)
         gateway.stop()
         done = move("export", folder / "new", database)
@@ -123,6 +125,7 @@ def move_there_and_back(folder: Path, classpath: str, database: Database,
         assert read_tree(port) == before
         raw = resume(stack, raw, port)
         assert raw.do(f.create("/ids/n-", mode=Mode.SEQUENTIAL)) == "/ids/n-0000000071"
+        assert raw.error(f.set_data("/staff")) == Error.NO_AUTH
         assert raw.last_zxid > last_zxid(done) and not turns[1].done()
         first.lock.release()
         assert turns[1].result(PATIENCE_S)

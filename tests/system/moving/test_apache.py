@@ -61,6 +61,7 @@ def test_every_snapshot_of_a_busy_server_gives_the_same_tree(tmp_path, postgres,
 
 def test_a_running_server_is_checked_but_not_imported(tmp_path, database, connect):
     with ApacheZooKeeper(tmp_path) as server:
+        assert "digest" not in move("import", tmp_path, None, "--dry-run", "--snapshot-only").stderr
         connect(server).do(f.create("/a"))
         done = move("import", tmp_path, database, "--dry-run")
         assert "still running" in done.stderr and "Would import 5 nodes" in done.stdout

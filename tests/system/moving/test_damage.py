@@ -7,7 +7,7 @@ import pytest
 from moving import files
 from moving.commands import last_zxid, move
 from moving.files import Stored, log, record, snapshot
-from zookeeper.frames import ALL
+from zookeeper.frames import ALL, pack
 
 EPOCH = 1 << 32
 BASE = snapshot({})
@@ -80,7 +80,10 @@ FAULTY = {
     "end at 0x1, before the snapshot at 0x2": {"snapshot.2": AT_2, "log.1": log([ONE])},
     "no transaction log in": {"snapshot.2": AT_2},
     "no valid snapshot in": {"snapshot.2": AT_2[:-1], "log.3": log([THREE])},
-    "is it ZooKeeper's dataDir": {},
+    "is it ZooKeeper's dataDir": {"log.100000001": log(creates(EPOCH + 1, EPOCH + 1))},
+    "between 0x0 and 0x100000001, as the tree's digest shows": {
+        "currentEpoch": b"1",
+        "log.100000001": log([record(EPOCH + 1, (-10, pack(9000, 2) + files.int64(77)))])},
     "after zxid 0x1, does not match its checksum": with_log(ONE, flipped(TWO, 50), THREE),
     "after zxid 0x2, does not match its checksum": with_log(ONE, TWO, flipped(THREE, 50)),
     "after zxid 0x1, is damaged, and others follow": with_log(ONE, flipped(TWO, 9), THREE),
@@ -128,6 +131,9 @@ def test_logs_that_are_elsewhere_must_be_named_or_given_up(tmp_path):
     assert f"{tmp_path}/x: No such file" in done.stderr
     assert last_zxid(move("import", data, None, "--dry-run", "--zookeeper-logs", logs)) == 3
     assert last_zxid(move("import", data, None, "--dry-run", "--snapshot-only")) == 2
+    files.write(data, {"snapshot.2": FUZZY})
+    done = move("import", data, None, "--dry-run", "--snapshot-only")
+    assert last_zxid(done) == 3 and "holds only some of those from 0x3" in done.stderr
 
 
 def test_a_member_may_have_a_snapshot_from_its_leader_that_is_past_its_logs(tmp_path):

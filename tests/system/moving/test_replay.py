@@ -102,3 +102,15 @@ def test_the_tree_is_the_one_at_the_end_of_the_log(tmp_path, database, seed):
          node.acl[1][2] if node.acl[1:] else None) for path, node in sorted(history.nodes.items())]
     assert database.sql("SELECT id, timeout_ms FROM snapshot_sessions ORDER BY id") == sorted(
         history.sessions.items())
+
+
+def test_a_close_that_lists_no_paths_takes_only_what_the_session_owned_then(tmp_path, database):
+    """As before 3.6. The snapshot has already seen /lock pass from session 5 to session 6."""
+    nodes = {"/lock": Stored(owner=6, czxid=3, mzxid=3), "/other": Stored(owner=5)}
+    files.write(tmp_path, {
+        "snapshot.1": files.snapshot(nodes, {5: 9000, 6: 9000}),
+        "log.2": files.log([files.record(2, files.close_session(), 5),
+                            files.record(3, files.create("/lock", 3, ephemeral=True), 6)])})
+    assert "left out" not in move("import", tmp_path, database).stderr
+    assert database.sql("SELECT path FROM snapshot_nodes WHERE kind = 1") == [("/lock",)]
+    assert database.sql("SELECT id FROM snapshot_sessions") == [(6,)]

@@ -81,6 +81,14 @@ def test_wrapped_counters_look_the_same_and_give_no_name_twice(gateway, connect)
     assert client.do(f.set_data("/wrapped", "x", -7)).version == -6
 
 
+def test_a_quota_holds_and_counts_what_came_with_it(gateway, connect):
+    client = connect(gateway)
+    client.do(f.create("/limited/one", "345"))
+    assert client.error(f.create("/limited/two")) == Error.QUOTA_EXCEEDED
+    usage, _ = client.do(f.get_data("/zookeeper/quota/limited/zookeeper_stats"))
+    assert usage == b"count=2,bytes=5"
+
+
 def test_a_tree_of_3_4_gets_the_config_node_and_keeps_any_acl(gateway, connect):
     client = connect(gateway)
     assert client.do(f.get_children("/zookeeper")) == ["config", "quota"]
@@ -127,8 +135,8 @@ def test_gateways_on_the_empty_tree_serve_the_imported_one(tmp_path, start_gatew
     move("import", site, leader.database)
     for gateway in leader, follower:
         eventually(lambda: gateway.api.get("/v1/nodes/a").status == 200, "the imported tree")
-    written = eventually(lambda: (reply := follower.api.put("/v1/nodes/a", "x")).status == 200
-                         and reply)
+    written = eventually(lambda: (reply := follower.api.put(
+        f"/v1/nodes/a?if_mzxid={ZXID}", "x")).status == 200 and reply)
     assert written.zxid == written["stat"]["mzxid"] == ZXID + 2
 
     place = ["--db", leader.database.conninfo(), "--schema", leader.database.schema]
