@@ -4,7 +4,7 @@
 
 enum {
     /* Changes examined in one run, and by one cursor at a time. */
-    RUN_WORK = 50000,
+    RUN_WORK = 20000,
     STEP_WORK = 2000,
     /* A cursor that is behind goes on for this long with events in hand, or past its wait without.
      */
@@ -119,10 +119,39 @@ static void finish_compacted(struct cursor *cursor, int64_t oldest_zxid)
     finish(cursor);
 }
 
-static void examine(struct cursor *cursor, struct txn *txn)
+static bool examine(struct cursor *cursor, struct txn *txn)
 {
-    events_collect(cursor->request, &cursor->cursors->state->tree, txn, &cursor->page);
+    if (!events_follow(cursor->request, cursor->cursors->state, txn, &cursor->page))
+        return false;
     cursor->examined = txn->zxid;
+    return true;
+}
+
+static void finish_unsure(struct cursor *cursor, int64_t zxid)
+{
+    if (cursor->page.items == 0) {
+        cursor->request->results[0].oldest_zxid = zxid + 1;
+        request_fail(cursor->request, STATUS_COMPACTED, NULL,
+                     "the log no longer shows whether the change of ACLs at zxid %" G_GINT64_FORMAT
+                     " hid a node from the caller",
+                     zxid);
+    }
+    finish(cursor);
+}
+
+static void take_txns(struct cursor *cursor, const struct log_scan *scan)
+{
+    size_t taken = 0;
+    for (; taken < scan->txns->len && !page_is_full(&cursor->page); taken++) {
+        struct txn *txn = scan->txns->pdata[taken];
+        if (!examine(cursor, txn)) {
+            finish_unsure(cursor, txn->zxid);
+            return;
+        }
+    }
+    if (taken == scan->txns->len)
+        cursor->examined = scan->reached;
+    make_ready(cursor);
 }
 
 static void take_scan(struct cursor *cursor, const struct log_scan *scan)
@@ -134,12 +163,7 @@ static void take_scan(struct cursor *cursor, const struct log_scan *scan)
     } else if (scan->after + 1 < scan->oldest_zxid) {
         finish_compacted(cursor, scan->oldest_zxid);
     } else {
-        size_t taken = 0;
-        while (taken < scan->txns->len && !page_is_full(&cursor->page))
-            examine(cursor, scan->txns->pdata[taken++]);
-        if (taken == scan->txns->len)
-            cursor->examined = scan->reached;
-        make_ready(cursor);
+        take_txns(cursor, scan);
     }
 }
 

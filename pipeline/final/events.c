@@ -1,5 +1,6 @@
 #include "pipeline/final/events.h"
 
+#include "pipeline/model/reader.h"
 #include "pipeline/state/access.h"
 
 enum status events_check_access(struct request *request, const struct tree *tree)
@@ -15,31 +16,88 @@ enum status events_begin(struct request *request, const struct tree *tree)
     return events_check_access(request, tree);
 }
 
+static bool is_in_scope(const struct request *request, const struct change *change)
+{
+    const struct op *op = &request->ops[0];
+    return change_is_to_node(change) && path_in_scope(change->node.path, op->path, op->scope);
+}
+
+static bool is_readable_now(struct reader *reader, const struct tree *tree, const char *path)
+{
+    const struct node *now = tree_find(tree, path);
+    return !now || reader_may_read(reader, now->content.acl);
+}
+
 bool events_include(const struct request *request, const struct tree *tree,
                     const struct change *change)
 {
-    const struct op *op = &request->ops[0];
-    if (!change_is_to_node(change) || !path_in_scope(change->node.path, op->path, op->scope) ||
-        !acl_allows(change->node.acl, request->identity, PERMISSION_READ))
-        return false;
-    const struct node *now = tree_find(tree, change->node.path);
-    return !now || acl_allows(now->content.acl, request->identity, PERMISSION_READ);
+    struct reader reader = {.identity = request->identity};
+    return is_in_scope(request, change) && reader_may_read(&reader, change->node.acl) &&
+           is_readable_now(&reader, tree, change->node.path);
+}
+
+static void add_event(struct request *request, struct txn *txn, const struct change *change,
+                      bool hidden)
+{
+    struct event event = {txn_ref(txn), change, hidden};
+    g_array_append_val(request->results[0].events, event);
+}
+
+static void count_events(const struct request *request, const struct txn *txn, struct page *page)
+{
+    /* An event keeps its whole transaction in memory. */
+    if (request->results[0].events->len > page->items)
+        page->bytes += txn->bytes;
+    page->items = request->results[0].events->len;
 }
 
 void events_collect(struct request *request, const struct tree *tree, struct txn *txn,
                     struct page *page)
 {
-    bool newest_first = request_is(request, OP_HISTORY);
-    size_t items_before = page->items;
-    for (size_t i = 0; i < txn->count; i++) {
-        const struct change *change = &txn->changes[newest_first ? txn->count - 1 - i : i];
-        if (events_include(request, tree, change)) {
-            struct event event = {txn_ref(txn), change, false};
-            g_array_append_val(request->results[0].events, event);
-            page_count(page, 0);
-        }
+    for (size_t i = txn->count; i-- > 0;) {
+        if (events_include(request, tree, &txn->changes[i]))
+            add_event(request, txn, &txn->changes[i], false);
     }
-    /* An event keeps its whole transaction in memory. */
-    if (page->items > items_before)
-        page->bytes += txn->bytes;
+    count_events(request, txn, page);
+}
+
+enum sight { SIGHT_NONE, SIGHT_SHOWN, SIGHT_LOST, SIGHT_UNKNOWN };
+
+/* What a change in its scope is to a watcher. */
+static enum sight sight_of(struct reader *reader, const struct state *state,
+                           const struct change *change)
+{
+    const char *path = change->node.path;
+    if (reader_may_read(reader, change->node.acl)) {
+        /* A delete shows no value, and a cache needs it whatever has been created there since. */
+        bool shown = change->type == CHANGE_DELETE || is_readable_now(reader, &state->tree, path);
+        return shown ? SIGHT_SHOWN : SIGHT_NONE;
+    }
+    if (change->type != CHANGE_SET_ACL)
+        return SIGHT_NONE;
+    const struct acl *former = committed_log_former_acl(&state->recent, change);
+    if (former)
+        return reader_may_read(reader, former) ? SIGHT_LOST : SIGHT_NONE;
+    /* Whoever may list the parent knows the name, so telling too often does no harm. */
+    g_autofree char *parent_path = path_parent(path);
+    const struct node *parent = tree_find(&state->tree, parent_path);
+    return parent && reader_may_read(reader, parent->content.acl) ? SIGHT_LOST : SIGHT_UNKNOWN;
+}
+
+bool events_follow(struct request *request, const struct state *state, struct txn *txn,
+                   struct page *page)
+{
+    struct reader reader = {.identity = request->identity};
+    for (const struct change *change = txn->changes; change < txn->changes + txn->count; change++) {
+        enum sight sight =
+            is_in_scope(request, change) ? sight_of(&reader, state, change) : SIGHT_NONE;
+        if (sight == SIGHT_UNKNOWN) {
+            g_array_set_size(request->results[0].events, (guint)page->items);
+            return false;
+        }
+        if (sight != SIGHT_NONE)
+            add_event(request, txn, change, sight == SIGHT_LOST);
+    }
+    count_events(request, txn, page);
+    return true;
 }

@@ -3,7 +3,7 @@
 
 #include "pipeline/model/page.h"
 #include "pipeline/model/request.h"
-#include "pipeline/state/tree.h"
+#include "pipeline/state/state.h"
 
 /* Fails the request if its node exists and may not be read. */
 enum status events_check_access(struct request *request, const struct tree *tree);
@@ -16,6 +16,11 @@ enum status events_begin(struct request *request, const struct tree *tree);
 bool events_include(const struct request *request, const struct tree *tree,
                     const struct change *change);
 
-/* Adds all of the transaction's events to the result, whatever the page's limit. */
+/* For a history: adds all of the transaction's events to the result, whatever the page's limit. */
 void events_collect(struct request *request, const struct tree *tree, struct txn *txn,
                     struct page *page);
+
+/* The same for a watch, which is also told of each node that it can read no longer. Adds nothing,
+ * and returns false, if that cannot be told without giving a name away. */
+bool events_follow(struct request *request, const struct state *state, struct txn *txn,
+                   struct page *page);

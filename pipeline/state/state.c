@@ -76,6 +76,8 @@ static const struct node *apply_to_node(struct state *state, const struct txn *t
         if (!old)
             return NULL;
         unindex_node(state, node->path, &old->content);
+        if (change->type == CHANGE_SET_ACL)
+            committed_log_note_former_acl(&state->recent, change, old->content.acl);
     }
     const struct node *changed = tree_apply(&state->tree, txn->zxid, change);
     if (!changed)

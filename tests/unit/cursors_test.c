@@ -151,10 +151,51 @@ static void test_an_event_needs_read_by_the_acl_then_and_now(void)
     MUST(ann, OP(OP_SET_ACL, "/opened", .acl = acl_open()));
     put("/closed");
     MUST(ann, OP(OP_SET_ACL, "/closed", .acl = acl_of("user:ann:crwda")));
-    CHECK_TEXT(events_of(watch("/", SCOPE_SUBTREE, 0)), "2 acl /opened;");
+    CHECK_TEXT(events_of(watch("/", SCOPE_SUBTREE, 0)), "2 acl /opened;4 acl /closed;");
     CHECK_OUTCOME(watch("/closed", SCOPE_NODE, 0), "no_auth");
     CHECK_TEXT(events_of(submit(ann, OP(OP_WATCH, "/closed", .zxid = 0))),
                "3 create /closed;4 acl /closed;");
+}
+
+static bool is_hidden(const struct request *request, guint event)
+{
+    return g_array_index(request->results[0].events, struct event, event).hidden;
+}
+
+static void test_a_watcher_is_told_once_of_a_node_that_it_can_read_no_longer(void)
+{
+    struct caller *ann = caller_new("ann:secret");
+    put("/a");
+    MUST(ann, OP(OP_SET_ACL, "/a", .acl = acl_of("user:ann:crwda")));
+    MUST(ann, OP(OP_SET_ACL, "/a", .acl = acl_of("user:ann:rwa")));
+    MUST(ann, OP(OP_DELETE, "/a"));
+    struct request *heard = watch("/", SCOPE_SUBTREE, 1);
+    CHECK_TEXT(events_of(heard), "2 acl /a;");
+    CHECK(is_hidden(heard, 0));
+}
+
+static void test_a_delete_is_told_though_a_protected_node_has_taken_its_place(void)
+{
+    put("/a");
+    MUST(NULL, OP(OP_DELETE, "/a"));
+    MUST(NULL, OP(OP_CREATE, "/a", .acl = acl_of("user:ann:r")));
+    CHECK_TEXT(events_of(watch("/", SCOPE_SUBTREE, 1)), "2 delete /a;");
+}
+
+static void test_the_old_log_neither_drops_a_loss_nor_gives_a_name_away(void)
+{
+    struct caller *ann = caller_new("ann:secret");
+    MUST(ann, OP(OP_CREATE, "/vault/inner", .parents = true));
+    MUST(ann, OP(OP_SET_ACL, "/vault", .acl = acl_of("user:ann:crwda")));
+    MUST(ann, OP(OP_SET_ACL, "/vault/inner", .acl = acl_of("user:ann:crwda")));
+    rig_restart(NULL);
+    struct request *first = watch("/", SCOPE_SUBTREE, 1);
+    struct request *second = watch("/", SCOPE_SUBTREE, 2);
+    settle();
+    CHECK_TEXT(events_of(first), "2 acl /vault;");
+    CHECK(is_hidden(first, 0) && first->results[0].zxid == 2);
+    CHECK_OUTCOME(second, "compacted");
+    CHECK_INT(second->results[0].oldest_zxid, 4);
 }
 
 static void test_history_pages_backward_to_the_oldest_zxid(void)
@@ -185,6 +226,9 @@ int main(void)
         TEST(test_a_failed_scan_or_a_cursor_from_the_future_is_an_error),
         TEST(test_an_abandoned_cursor_is_done_at_once_and_cancels_its_scan),
         TEST(test_an_event_needs_read_by_the_acl_then_and_now),
+        TEST(test_a_watcher_is_told_once_of_a_node_that_it_can_read_no_longer),
+        TEST(test_a_delete_is_told_though_a_protected_node_has_taken_its_place),
+        TEST(test_the_old_log_neither_drops_a_loss_nor_gives_a_name_away),
         TEST(test_history_pages_backward_to_the_oldest_zxid),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);

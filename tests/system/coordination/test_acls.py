@@ -200,8 +200,32 @@ def test_the_past_needs_read_both_then_and_now(api, ann, root, vault):
     put(ann, vault, SECRET)
     put(ann, vault, "harmless")
     set_acl(ann, vault, anyone())
-    for events in (watched(api, root, start), history(api, root)[:-1]):
-        assert brief(events) == [("acl", vault, "harmless")]
+    assert brief(history(api, root)[:-1]) == [("acl", vault, "harmless")]
+    lost, opened = watched(api, root, start)
+    assert brief([lost, opened]) == [("deleted", f"{root}/was-open", None),
+                                     ("acl", vault, "harmless")]
+    assert lost["hidden"]
+
+
+def test_a_cache_ends_up_as_a_new_listing(api, ann, root, vault):
+    def listing():
+        reply = api.get(f"/v1/nodes{root}?recursive", expect=200)
+        return {node["path"]: node["data"] for node in reply["descendants"]}
+
+    multi(ann, {"op": "create", "path": f"{vault}/open", "acl": [anyone()]}, expect=200)
+    put(ann, f"{root}/closed")
+    start = put(ann, f"{root}/gone")
+    cache = listing()
+    assert f"{vault}/open" in cache
+    for path in (f"{root}/closed", f"{root}/gone"):
+        set_acl(ann, path, digest(ANN))
+    ann.delete(f"/v1/nodes{root}/gone", expect=200)
+    for kind, path, data in brief(watched(api, root, start)):
+        if kind == "deleted":
+            del cache[path]
+        else:
+            cache[path] = data
+    assert cache == listing() == {f"{vault}/open": ""}
 
 
 def test_a_new_node_on_the_same_path_does_not_open_the_old_ones_past(api, vault):
