@@ -98,9 +98,12 @@ def test_a_gets_listing_hides_the_protected_and_survives_a_follower_and_a_replay
 
 
 def test_the_listings_of_a_multi_are_bounded(api, root):
-    fill = [{"op": "create", "path": f"{root}/{number}"} for number in range(2000)]
+    """Each listing passes over all the children that the multi has deleted."""
+    paths = [f"{root}/{number}" for number in range(2000)]
+    assert multi(api, *({"op": "create", "path": path} for path in paths)).status == 200
+    empty = [{"op": "delete", "path": path} for path in paths]
     looks = [{"op": "get", "path": root, "children": True, "limit": 1}] * 1000
-    assert_refused(multi(api, *fill, *looks), 413, "too_large", "1000000")
+    assert_refused(multi(api, *empty, *looks), 413, "too_large", "1000000")
 
 
 @pytest.mark.parametrize("fields, named", [

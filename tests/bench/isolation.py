@@ -1,0 +1,99 @@
+"""Careless clients beside a bystander: how long it waits, and how much memory they take."""
+
+import multiprocessing
+import resource
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from bench import MIB, Settings, progress
+from bench.careless import CASES, Case
+from bench.overload import peak_rss_mib
+from bench.report import Table
+from bench.servers import Pgkeeper, StockPostgres, rss_mib
+from support.client import Client
+from support.postgres import query
+from zookeeper import frames
+from zookeeper.raw import RawClient
+
+ROWS = list(CASES)
+MEMORY_CAP_MIB = 2048
+SESSION_TIMEOUT_MS = 4000
+PAUSE_S = 0.002
+
+
+def stand_by(pgkeeper: Pgkeeper, reconnects: bool, parent: Connection) -> None:
+    """Reads on both ports, each with a session, until told to stop. Reports its worst wait."""
+    api, zk = Client(pgkeeper.port, validate=False), RawClient(pgkeeper.zk_port)
+    session = api.open_session(SESSION_TIMEOUT_MS)
+    zk.greet(timeout_ms=SESSION_TIMEOUT_MS)
+
+    def read_http() -> None:
+        api.get("/v1/nodes/zookeeper", session=session, expect=200)
+
+    def read_zk() -> None:
+        zk.do(frames.exists("/zookeeper"))
+
+    def connect_http() -> None:
+        with Client(pgkeeper.port, validate=False) as client:
+            client.get("/healthz", expect=200)
+
+    def connect_zk() -> None:
+        client = RawClient(pgkeeper.zk_port)
+        client.greet()
+        client.close()
+
+    calls = [read_http, read_zk, *([connect_http, connect_zk] if reconnects else [])]
+    worst_s, failures = 0.0, 0
+    parent.send("ready")
+    while not parent.poll(PAUSE_S):
+        for call in calls:
+            began = time.monotonic()
+            try:
+                call()
+            except Exception:
+                failures += 1
+            worst_s = max(worst_s, time.monotonic() - began)
+    parent.send((worst_s * 1000, failures))
+
+
+def run_case(case: Case, times: int, settings: Settings, postgres: StockPostgres,
+             table: Table) -> None:
+    with ExitStack() as stack:
+        query(postgres.conninfo, "DROP SCHEMA IF EXISTS pgkeeper CASCADE")
+        pgkeeper = Pgkeeper(stack, settings, postgres, *case.flags)
+        resource.prlimit(pgkeeper.pid, resource.RLIMIT_DATA, (MEMORY_CAP_MIB * MIB,) * 2)
+        # A process of its own, so that it never waits for this one's interpreter.
+        ours, theirs = multiprocessing.Pipe()
+        bystander = multiprocessing.Process(target=stand_by, daemon=True,
+                                            args=(pgkeeper, case.reconnects, theirs))
+        count = settings.sized(case.count * times)
+        misbehave = case.prepare(stack, pgkeeper, count)
+        epoch, before_mib = postgres.epoch(), rss_mib(pgkeeper.pid)
+        Path(f"/proc/{pgkeeper.pid}/clear_refs").write_text("5")  # Resets the peak.
+        bystander.start()
+        theirs.close()
+        ours.recv()
+        outcome = misbehave(settings.seconds)
+        ours.send("stop")
+        worst_ms, failures = ours.recv()
+        bystander.join()
+        table.add(case.title.format(f"{count:,}"), outcome, worst_ms, failures,
+                  "kept" if postgres.epoch() == epoch else "**lost**", before_mib,
+                  peak_rss_mib(pgkeeper.pid) if pgkeeper.running else "**died**")
+
+
+def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
+    table = Table(f"Isolation: each case for up to {settings.seconds} s, "
+                  f"under a cap of {MEMORY_CAP_MIB:,} MiB",
+                  ["Case", "Its clients got", "Bystander's worst wait, ms", "Its failures",
+                   "Lease", "RSS before, MiB", "Peak RSS, MiB"])
+    with ExitStack() as stack:
+        postgres = StockPostgres(stack)
+        for name in names:
+            for times in (1, 10):
+                progress(f"{name} × {times}")
+                run_case(CASES[name], times, settings, postgres, table)
+    yield table
