@@ -3,6 +3,11 @@
 #include "pipeline/base/hash.h"
 #include "pipeline/state/work.h"
 
+struct waiter {
+    struct deadline end; /* Counted as `shares` is. */
+    struct request *request;
+};
+
 struct line {
     int64_t key;
     struct request_queue requests;
@@ -34,11 +39,15 @@ void turnstile_init(struct turnstile *turnstile, struct backlog *backlog)
     *turnstile =
         (struct turnstile){.backlog = backlog,
                            .lines = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, g_free)};
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        turnstile->lanes[lane] = g_sequence_new(NULL);
 }
 
 void turnstile_clear(struct turnstile *turnstile)
 {
     g_hash_table_unref(turnstile->lines);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        g_sequence_free(turnstile->lanes[lane]);
 }
 
 static enum lane lane_of(const struct request *request, size_t work)
@@ -66,12 +75,42 @@ static void let_in(struct turnstile *turnstile, struct request *request, size_t 
         backlog_add_work(turnstile->backlog, request, work);
 }
 
+static bool has_waiters(const struct turnstile *turnstile, enum lane lane)
+{
+    return !g_sequence_is_empty(turnstile->lanes[lane]);
+}
+
+static void join_lane(struct turnstile *turnstile, struct request *request, size_t work)
+{
+    enum lane lane = lane_of(request, work);
+    struct waiter *waiter = g_new(struct waiter, 1);
+    *waiter = (struct waiter){.request = request};
+    deadline_set(turnstile->lanes[lane], &waiter->end, turnstile->shares[lane] + (int64_t)work);
+}
+
+static struct request *leave_lane(struct turnstile *turnstile, enum lane lane)
+{
+    struct deadline *first = deadlines_take_due(turnstile->lanes[lane], INT64_MAX);
+    g_autofree struct waiter *waiter = CONTAINER_OF(first, struct waiter, end);
+    return waiter->request;
+}
+
+/* A read that nobody will hear is failed, which costs nothing. */
+static size_t work_left(const struct state *state, struct request *request)
+{
+    bool unheard = request->abandoned || (request->client && request->client->disconnected);
+    if (!unheard || request_is_write(request))
+        return work_estimate(state, request);
+    request_fail(request, STATUS_UNAVAILABLE, NULL, "the client has gone");
+    return 0;
+}
+
 static void advance_line(struct turnstile *turnstile, const struct state *state, struct line *line)
 {
     request_queue_pop(&line->requests);
     struct request *next = line->requests.head;
     if (next)
-        g_queue_push_tail(&turnstile->lanes[lane_of(next, work_estimate(state, next))], next);
+        join_lane(turnstile, next, work_estimate(state, next));
     else
         g_hash_table_remove(turnstile->lines, &line->key);
 }
@@ -87,11 +126,11 @@ bool turnstile_pass(struct turnstile *turnstile, const struct state *state, stru
     enum lane lane = lane_of(request, work);
     if (lane == LANE_SHORT)
         return true;
-    if (!turnstile->lanes[lane].head && is_open(turnstile, lane)) {
+    if (!has_waiters(turnstile, lane) && is_open(turnstile, lane)) {
         let_in(turnstile, request, work);
         return true;
     }
-    g_queue_push_tail(&turnstile->lanes[lane], request);
+    join_lane(turnstile, request, work);
     if (line_key(request))
         open_line(turnstile, request);
     return false;
@@ -102,13 +141,16 @@ struct request *turnstile_take(struct turnstile *turnstile, const struct state *
     for (int tried = 0; tried < LANE_COUNT; tried++) {
         enum lane lane = turnstile->next_lane;
         turnstile->next_lane = (lane + 1) % LANE_COUNT;
-        if (!turnstile->lanes[lane].head || !(any || is_open(turnstile, lane)))
+        if (!has_waiters(turnstile, lane) || !(any || is_open(turnstile, lane)))
             continue;
-        struct request *request = g_queue_pop_head(&turnstile->lanes[lane]);
+        int64_t waiters = g_sequence_get_length(turnstile->lanes[lane]);
+        struct request *request = leave_lane(turnstile, lane);
+        size_t work = work_left(state, request);
+        turnstile->shares[lane] += 1 + (int64_t)work / waiters;
         struct line *line = line_of(turnstile, request);
         if (line)
             advance_line(turnstile, state, line);
-        let_in(turnstile, request, work_estimate(state, request));
+        let_in(turnstile, request, work);
         return request;
     }
     return NULL;
@@ -122,7 +164,7 @@ void turnstile_end_turn(struct turnstile *turnstile)
 bool turnstile_is_due(const struct turnstile *turnstile)
 {
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        if (turnstile->lanes[lane].head && has_room(turnstile, lane))
+        if (has_waiters(turnstile, lane) && has_room(turnstile, lane))
             return true;
     }
     return false;

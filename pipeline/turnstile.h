@@ -2,7 +2,8 @@
  *
  * A request's work is estimated before it begins, in nodes touched. A short one goes straight in.
  * Long ones go in while the turn of the loop has work left to give and few of their kind are under
- * way; the rest wait here, a client at a time in rotation. To its client, that is a slow network.
+ * way; the rest wait here, and go in the order in which they would end if their clients shared the
+ * loop evenly. To a client, that is a slow network.
  */
 #pragma once
 
@@ -15,8 +16,9 @@ enum { WORK_SHORT_MAX = 200, WORK_TURN_MAX = 10000 };
 struct turnstile {
     struct backlog *backlog;
     /* The first waiting request of each client. */
-    GQueue lanes[LANE_COUNT];
-    GHashTable *lines; /* All that each of those clients has waiting. */
+    GSequence *lanes[LANE_COUNT];
+    int64_t shares[LANE_COUNT]; /* The work that one who always waited there would have had. */
+    GHashTable *lines;          /* All that each of those clients has waiting. */
     enum lane next_lane;
     size_t turn_work;
 };

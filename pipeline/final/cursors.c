@@ -1,9 +1,10 @@
 #include "pipeline/final/cursors.h"
 
 #include "pipeline/final/events.h"
+#include "pipeline/state/work.h"
 
 enum {
-    /* Changes examined in one run, and by one cursor at a time. */
+    /* Work, as state/work.h counts it, between two runs; and by one cursor at a time. */
     RUN_WORK = 20000,
     STEP_WORK = 2000,
     /* A cursor that is behind goes on for this long with events in hand, or past its wait without.
@@ -102,6 +103,7 @@ static void finish(struct cursor *cursor)
         cursor->scan->cancelled = true;
     g_queue_unlink(&cursors->all, &cursor->in_all);
     request->results[0].zxid = cursor->examined;
+    cursors->work += cursor->page.bytes / BYTES_A_UNIT;
     g_free(cursor);
     reply_after_wait(cursors->replies, request);
 }
@@ -199,10 +201,10 @@ static bool is_time_to_reply(const struct cursor *cursor, bool behind)
     return now_ms >= wait_end_ms(cursor) + (behind ? CATCH_UP_MS : 0);
 }
 
-/* Moves a cursor that is in no place through the ring, and gives it one. Returns the work done. */
-static size_t step(struct cursor *cursor)
+/* Moves a cursor that is in no place through the ring, and gives it one. */
+static void step(struct cursor *cursor)
 {
-    const struct cursors *cursors = cursor->cursors;
+    struct cursors *cursors = cursor->cursors;
     const struct state *state = cursors->state;
     size_t work = 1;
     struct txn *txn;
@@ -211,6 +213,7 @@ static size_t step(struct cursor *cursor)
         examine(cursor, txn);
         work += txn->count;
     }
+    cursors->work += work;
     bool behind = cursor->examined < state->zxid;
     if (events_check_access(cursor->request, &state->tree) != STATUS_OK ||
         is_time_to_reply(cursor, behind))
@@ -223,7 +226,6 @@ static size_t step(struct cursor *cursor)
         finish_compacted(cursor, cursors->stored->oldest_zxid);
     else
         start_scan(cursor);
-    return work;
 }
 
 static enum status check_start(const struct cursors *cursors, struct request *request)
@@ -258,7 +260,10 @@ void cursors_add(struct cursors *cursors, struct request *request)
     };
     request->parked = cursor;
     g_queue_push_tail_link(&cursors->all, &cursor->in_all);
-    step(cursor);
+    if (cursor->examined == cursors->state->zxid || cursors->work < RUN_WORK)
+        step(cursor);
+    else
+        make_ready(cursor);
 }
 
 void cursors_abandon(struct request *request)
@@ -301,11 +306,12 @@ void cursors_wake(struct cursors *cursors, int64_t zxid, const char *path)
 
 void cursors_run(struct cursors *cursors)
 {
-    for (size_t work = 0; cursors->ready.head && work < RUN_WORK;) {
+    for (cursors->work = 0; cursors->ready.head && cursors->work < RUN_WORK;) {
         struct cursor *cursor = g_queue_pop_head_link(&cursors->ready)->data;
         cursor->ready = false;
-        work += step(cursor);
+        step(cursor);
     }
+    cursors->work = 0;
     int64_t now_ms = instant_ms(cursors->clock());
     for (struct deadline *due; (due = deadlines_take_due(cursors->deadlines, now_ms));)
         finish(CONTAINER_OF(due, struct cursor, wait_end));

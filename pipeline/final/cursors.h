@@ -16,6 +16,7 @@ struct cursors {
     const struct store_figures *stored;
     clock_reader *clock;
 
+    size_t work; /* Since the last run. */
     GQueue all;
     GQueue ready;              /* Those with log to examine. */
     struct path_index by_path; /* Those that wait. */

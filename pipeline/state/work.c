@@ -1,7 +1,6 @@
 #include "pipeline/state/work.h"
 
 enum {
-    BYTES_A_UNIT = 256,
     /* A listing passes over what may not be read, which its limit does not bound. */
     NODES_PASSED_A_UNIT = 64,
     /* A change is checked, logged, applied and retired. */
@@ -13,6 +12,12 @@ enum {
 static int64_t paged(const struct op *op, int64_t items)
 {
     return op->limit > 0 ? MIN(items, op->limit) : items;
+}
+
+static int64_t value_units(const struct state *state, const struct op *op)
+{
+    const struct node *node = tree_find(&state->tree, op->path);
+    return node ? node->content.stat.data_length / BYTES_A_UNIT : 0;
 }
 
 static int64_t children(const struct state *state, const struct op *op)
@@ -64,7 +69,7 @@ static int64_t reach(const struct state *state, const struct request *request, c
         return listed_nodes(state, op, op->path);
     case OP_GET:
         if (op->scope == SCOPE_NODE)
-            return 0;
+            return value_units(state, op);
         return op->scope == SCOPE_CHILDREN ? children(state, op)
                                            : listed_nodes(state, op, op->path);
     case OP_QUOTAS:

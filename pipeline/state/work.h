@@ -4,4 +4,6 @@
 #include "pipeline/model/request.h"
 #include "pipeline/state/state.h"
 
+enum { BYTES_A_UNIT = 1024 };
+
 size_t work_estimate(const struct state *state, const struct request *request);

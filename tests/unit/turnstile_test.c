@@ -51,6 +51,7 @@ static void test_each_kind_of_long_request_waits(void)
     struct op ops[] = {
         OP(OP_DESCENDANTS, "/big"),
         OP(OP_DESCENDANTS, "/heavy"),
+        OP(OP_GET, "/heavy/value"),
         OP(OP_EPHEMERALS, NULL),
         OP(OP_CREATE, keep(g_string_free(deep, false)), .parents = true),
         OP(OP_SET_ACL, "/own", .acl = acl_open(), .recursive = true),
@@ -79,6 +80,44 @@ static void test_a_client_keeps_its_order_and_others_get_in_between(void)
     CHECK(answer_number(other) < answer_number(listings[2]));
     CHECK(answer_number(write) > answer_number(listings[CROWD - 1]));
     CHECK_INT(listings[CROWD - 1]->results[0].stat.num_children, WORK_TURN_MAX);
+}
+
+static void test_a_middling_read_does_not_wait_for_a_crowd_of_long_ones(void)
+{
+    create_big();
+    for (size_t i = 0; i < CROWD; i++)
+        submit(NULL, listing());
+    tick();
+    tick();
+    struct request *middling = submit(NULL, OP(OP_CHILDREN, "/big", .limit = 2 * WORK_SHORT_MAX));
+    tick();
+    CHECK_OUTCOME(middling, "ok");
+}
+
+static void test_the_reads_of_a_client_that_has_gone_are_not_done(void)
+{
+    create_big();
+    struct caller *caller = caller_new(NULL);
+    submit(caller, listing());
+    struct request *read = submit(caller, listing());
+    struct request *write = submit(caller, OP(OP_CREATE, "/a"));
+    pipeline_disconnect(rig.pipeline, caller->client);
+    settle();
+    CHECK_OUTCOME(read, "unavailable");
+    CHECK_OUTCOME(write, "ok");
+}
+
+static void test_watchers_that_catch_up_on_large_values_take_turns(void)
+{
+    enum { WATCHERS = 100 };
+    MUST(NULL, OP(OP_CREATE, "/a", .value = text(keep(g_strnfill(MIB, 'x')))));
+    struct request *watches[WATCHERS];
+    for (size_t i = 0; i < WATCHERS; i++)
+        watches[i] = submit(NULL, OP(OP_WATCH, "/a", .zxid = 0, .limit = 10));
+    tick();
+    CHECK(answered(watches, WATCHERS) < WATCHERS / 2);
+    settle();
+    CHECK_INT(answered(watches, WATCHERS), WATCHERS);
 }
 
 static void note_done(struct request *request)
@@ -145,6 +184,9 @@ int main(void)
         TEST(test_a_turn_serves_one_long_read_and_every_short_one),
         TEST(test_each_kind_of_long_request_waits),
         TEST(test_a_client_keeps_its_order_and_others_get_in_between),
+        TEST(test_a_middling_read_does_not_wait_for_a_crowd_of_long_ones),
+        TEST(test_the_reads_of_a_client_that_has_gone_are_not_done),
+        TEST(test_watchers_that_catch_up_on_large_values_take_turns),
         TEST(test_a_followers_connection_keeps_its_order),
         TEST(test_long_reads_do_not_pile_up_behind_a_commit),
         TEST(test_nothing_waits_through_a_change_of_role_or_a_shutdown),
