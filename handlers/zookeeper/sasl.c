@@ -63,6 +63,13 @@ static int get_option(void *context G_GNUC_UNUSED, const char *plugin G_GNUC_UNU
     return SASL_OK;
 }
 
+/* Or every plugin that is installed would be loaded and started. */
+static int choose_file(void *context G_GNUC_UNUSED, const char *file, sasl_verify_type_t type)
+{
+    bool needed = strstr(file, "libdigestmd5") || strstr(file, "libgssapiv2");
+    return type == SASL_VRFY_PLUGIN && needed ? SASL_OK : SASL_CONTINUE;
+}
+
 /* For two callbacks. Nothing goes to syslog. And a client may ask to act as anyone, as Java's does,
  * because only the name that it proves is used. */
 static int agree(void)
@@ -72,6 +79,7 @@ static int agree(void)
 
 static const sasl_callback_t callbacks[] = {
     {SASL_CB_GETOPT, (int (*)(void))(void (*)(void))get_option, NULL},
+    {SASL_CB_VERIFYFILE, (int (*)(void))(void (*)(void))choose_file, NULL},
     {SASL_CB_LOG, agree, NULL},
     {SASL_CB_PROXY_POLICY, agree, NULL},
     {SASL_CB_LIST_END, NULL, NULL},
