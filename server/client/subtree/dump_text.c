@@ -1,6 +1,7 @@
 #include "server/client/subtree/dump_text.h"
 
 #include "handlers/http/input/text.h"
+#include "pipeline/base/hash.h"
 #include "pipeline/model/limits.h"
 #include "pipeline/model/path.h"
 #include "server/client/output.h"
@@ -253,7 +254,7 @@ static bool check_shape(const struct dump *dump, GError **error)
 {
     if (!dump->records->len)
         return client_fail(error, "the dump has no node");
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_text, g_str_equal);
     for (guint i = 0; i < dump->records->len; i++) {
         struct record *record = dump->records->pdata[i];
         const struct record *twin = g_hash_table_lookup(seen, record->path);

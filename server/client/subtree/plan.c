@@ -1,5 +1,6 @@
 #include "server/client/subtree/plan.h"
 
+#include "pipeline/base/hash.h"
 #include "pipeline/model/limits.h"
 #include "pipeline/model/path.h"
 #include "pipeline/state/tree.h"
@@ -188,7 +189,7 @@ static bool plan_changes(const struct planner *planner, GError **error)
 
 bool plan_make(struct plan *plan, const struct plan_input *input, GError **error)
 {
-    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free);
     *plan = (struct plan){batch_new(), g_string_new(NULL)};
     struct planner planner = {input,       places,      plan->summary, plan->ops,
                               batch_new(), batch_new(), batch_new()};

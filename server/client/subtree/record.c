@@ -1,5 +1,6 @@
 #include "server/client/subtree/record.h"
 
+#include "pipeline/base/hash.h"
 #include "server/client/http/pages.h"
 #include "server/client/subtree/grants.h"
 
@@ -67,7 +68,7 @@ static void count_node(const cJSON *node, GHashTable *parents, struct reading *r
 
 bool records_read(struct remote *remote, const char *path, struct reading *reading, GError **error)
 {
-    g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) parents = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL);
     g_auto(Pages) pages = {remote, target_new("nodes", path), .cursor = "after"};
     target_switch(pages.target, "recursive", true);
     target_switch(pages.target, "acl", true);
