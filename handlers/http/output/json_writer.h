@@ -14,13 +14,13 @@ char *int_digits(char *end, int64_t number);
 
 void put_int(GString *out, int64_t number);
 
-static inline void put_text(GString *out, const char *text)
+G_ALWAYS_INLINE static inline void put_text(GString *out, const char *text)
 {
     wire_put_raw(out, text, strlen(text));
 }
 
 /* Inline, like those that follow, so that a literal's length is known when compiling. */
-static inline void json_name(GString *out, const char *name)
+G_ALWAYS_INLINE static inline void json_name(GString *out, const char *name)
 {
     const char *last = out->len ? &out->str[out->len - 1] : " ";
     if (*last != '{' && *last != '[' && *last != ' ')
@@ -54,7 +54,7 @@ static inline void json_end_array(GString *out)
     put_text(out, "]");
 }
 
-static inline void json_int(GString *out, const char *name, int64_t number)
+G_ALWAYS_INLINE static inline void json_int(GString *out, const char *name, int64_t number)
 {
     json_name(out, name);
     put_int(out, number);
