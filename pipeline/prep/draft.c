@@ -51,22 +51,6 @@ struct view draft_view(const struct draft *draft)
     return (struct view){&draft->ledger->state->tree, draft->ledger->outstanding};
 }
 
-static enum walk_step add_path(struct walk *walk, const struct node_content *node G_GNUC_UNUSED,
-                               const struct node_content *parent G_GNUC_UNUSED)
-{
-    g_ptr_array_add(walk->context, g_strdup(walk->path));
-    return WALK_OVER;
-}
-
-GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after,
-                          size_t most G_GNUC_UNUSED)
-{
-    struct view view = draft_view(draft);
-    struct walk walk = {.enter = add_path, .context = g_ptr_array_new_with_free_func(g_free)};
-    walk_children(&walk, &view, parent, after);
-    return walk.context;
-}
-
 struct tour {
     struct draft *draft;
     const struct op *op;

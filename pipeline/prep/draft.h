@@ -30,10 +30,6 @@ const struct node_content *draft_find(const struct draft *draft, const char *pat
 const struct node_content *draft_require(struct draft *draft, const char *path,
                                          unsigned permissions);
 
-/* The paths of the first `most` children whose names follow `after`, which may be NULL, as all
- * earlier writes leave them. They are in byte order, whatever has committed so far. */
-GPtrArray *draft_children(struct draft *draft, const char *parent, const char *after, size_t most);
-
 /* The tree as all earlier writes leave it. */
 struct view draft_view(const struct draft *draft);
 
