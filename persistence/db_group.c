@@ -1,5 +1,7 @@
 #include "persistence/db_group.h"
 
+#include "pipeline/base/hash.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/socket.h>
@@ -53,8 +55,8 @@ struct db_group *db_group_join(const char *conninfo)
     *group =
         (struct db_group){.conninfo = g_strdup(conninfo),
                           .users = 1,
-                          .ranks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                          .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                          .ranks = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL),
+                          .warnings = g_hash_table_new_full(hash_text, g_str_equal, g_free, NULL)};
     groups = g_slist_prepend(groups, group);
     return group;
 }
