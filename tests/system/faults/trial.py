@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,8 +125,10 @@ def _running(actors: list[Actor]) -> Iterator[None]:
     finally:
         for actor in actors:
             actor.stopping.set()
+        # After a failure too, or the log would be read while they still add to it.
+        futures.wait(runs, PATIENCE_S)
     for run in runs:
-        run.result(PATIENCE_S)
+        run.result(0)
 
 
 def _tally(counts: "Counter[str]") -> str:
