@@ -73,6 +73,9 @@ def test_node_that_keeps_changing_can_be_overwritten_on_purpose(console, api, pa
     api.put(f"/v1/nodes{path}", "tick")
     console.click("Save")
     console.see(".problem", "Not saved")
+    replace(api, path)
+    console.click("Overwrite later changes too")
+    console.see(".problem", "created this node anew")
     api.put(f"/v1/nodes{path}", "tock")
     console.confirm("Overwrite later changes too")
     assert value_of(api, path) == "mine"
@@ -133,7 +136,11 @@ def test_delete_takes_only_what_was_confirmed(console, api, path):
         api.put(f"/v1/nodes{path}/{name}", "", expect=201)
         console.click(f"Delete {below + 1} node", ".problem button")
         console.see(".problem button", f"Delete {below + 2} nodes")
-    assert api.get(f"/v1/nodes{path}?count")["count"] == 2
+    replace(api, f"{path}/late/later")  # The count stays as it is.
+    api.put(f"/v1/nodes{path}/late/later", "never counted")
+    console.click("Delete 3 nodes", ".problem button")
+    console.see_none("[aria-busy]")
+    assert value_of(api, f"{path}/late/later") == "never counted"
     console.confirm("Delete 3 nodes")
     console.see("#toast", "Deleted 3 nodes")
     api.get(f"/v1/nodes{path}", expect=404)

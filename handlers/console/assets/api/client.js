@@ -12,10 +12,12 @@ export class ApiError extends Error {
   /**
    * @param {string} code One of the API's, or "unreachable".
    * @param {string} message
+   * @param {number} [index] The op of a multi that failed.
    */
-  constructor(code, message) {
+  constructor(code, message, index) {
     super(message);
     this.code = code;
+    this.index = index;
   }
 }
 
@@ -108,7 +110,7 @@ export async function request(method, route, query = {}, options = {}) {
     .then((text) => JSON.parse(text, exactZxids))
     .catch(() => null);
   if (response?.ok && reply) return { ...reply, asOf: BigInt(response.headers.get('X-Zxid') ?? 0) };
-  if (reply?.code) throw new ApiError(reply.code, reply.detail ?? reply.title);
+  if (reply?.code) throw new ApiError(reply.code, reply.detail ?? reply.title, reply.index);
   const proxySays = response && !response.ok ? ` (HTTP ${response.status})` : '';
   throw new ApiError('unreachable', `The gateway does not answer${proxySays}`);
 }

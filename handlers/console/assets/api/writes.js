@@ -4,19 +4,28 @@
 // checks the guard in the write's own transaction.
 
 import { bytesToBase64 } from '../lib/values.js';
-import { ApiError, orNull, request } from './client.js';
-import { getAcl, routeOf } from './nodes.js';
+import { orNull, request } from './client.js';
+import { routeOf } from './nodes.js';
 
 /** @typedef {import('./client.js').Query} Query */
 /** @typedef {import('./types.js').AclEntry} AclEntry */
 /** @typedef {import('./types.js').Stat} Stat */
-/** @typedef {{if_mzxid?: bigint, if_version?: number}} Guard */
+/** @typedef {{if_mzxid?: bigint, if_version?: number, if_existed_at?: bigint}} Guard */
 
 /** @type {(stat: Stat) => Guard} The node is that one, and holds that value. */
 export const sameValue = (stat) => ({ if_mzxid: stat.mzxid });
 
-/** @type {Guard} For a node that the user cannot be shown, or chose to change unseen. */
-export const ANY_NODE = { if_version: undefined };
+/** @type {(stat: Stat) => Guard} The node is that one, whatever it holds by now. */
+export const sameNode = (stat) => ({ if_existed_at: stat.czxid });
+
+/** @type {(stat: Stat) => Guard} The node is that one, and has that ACL. */
+export const sameAcl = (stat) => ({ ...sameNode(stat), if_version: stat.aversion });
+
+/** @type {(census: import('./types.js').Census) => Guard} Each node of a subtree was counted. */
+export const onlyCounted = (census) => ({ if_existed_at: census.asOf });
+
+/** @type {Guard} For nodes that the user cannot be shown, or chose to change unseen. */
+export const UNSEEN = {};
 
 /**
  * @template T
@@ -31,7 +40,7 @@ export function unlessChanged(write) {
  * @param {object[]} ops
  * @returns {Promise<{results: any[]}>}
  */
-function transact(ops) {
+export function transact(ops) {
   const body = JSON.stringify({ ops }, (_, value) =>
     typeof value === 'bigint' ? String(value) : value,
   );
@@ -61,25 +70,21 @@ export function recreateNode(path, bytes, { acl, container, ttl_ms }) {
 export const setValue = (path, bytes, guard) =>
   transact([{ op: 'set', path, ...dataFields(bytes), ...guard }]);
 
-/**
- * All or none.
- * @param {string[]} paths
- * @param {Guard & {recursive: boolean}} options
- * @returns {Promise<number>} How many nodes went.
- */
-export async function deleteNodes(paths, options) {
-  const { results } = await transact(paths.map((path) => ({ op: 'delete', path, ...options })));
-  return results.reduce((sum, { deleted }) => sum + deleted, 0);
-}
+/** @type {(path: string, acl: AclEntry[], guard: Guard) => Promise<unknown>} */
+export const setAcl = (path, acl, guard) => transact([{ op: 'set_acl', path, acl, ...guard }]);
+
+/** @type {(path: string, guard: Guard) => Promise<unknown>} Only a node without children. */
+export const deleteLeaf = (path, guard) => transact([{ op: 'delete', path, ...guard }]);
 
 /**
- * @param {string} path
- * @param {AclEntry[]} acl
- * @param {Stat} seen
+ * All or none.
+ * @param {Guard & {path: string}} top A node at or above them, which is checked first.
+ * @param {string[]} paths
+ * @param {Guard} guard For each node that goes.
+ * @returns {Promise<number>} How many nodes went.
  */
-export async function setAcl(path, acl, seen) {
-  if ((await getAcl(path)).stat.czxid !== seen.czxid)
-    throw new ApiError('bad_version', `${path} is another node now`);
-  const body = JSON.stringify({ acl });
-  return request('PUT', routeOf('acl', path), { if_version: seen.aversion }, { body });
+export async function deleteSubtrees(top, paths, guard) {
+  const deletes = paths.map((path) => ({ op: 'delete', path, recursive: true, ...guard }));
+  const { results } = await transact([{ op: 'check', ...top }, ...deletes]);
+  return results.slice(1).reduce((sum, { deleted }) => sum + deleted, 0);
 }

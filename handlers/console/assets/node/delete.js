@@ -2,7 +2,15 @@
 
 import { allowing, ApiError, orNull } from '../api/client.js';
 import { countDescendants, getNode, listChildren } from '../api/nodes.js';
-import { ANY_NODE, deleteNodes, sameValue, unlessChanged } from '../api/writes.js';
+import {
+  deleteLeaf,
+  deleteSubtrees,
+  onlyCounted,
+  sameNode,
+  sameValue,
+  unlessChanged,
+  UNSEEN,
+} from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
 import { nodeLink } from '../lib/links.js';
@@ -14,45 +22,46 @@ import { differences } from './differences.js';
 /** @typedef {import('../api/types.js').Census} Census */
 /** @typedef {import('../api/types.js').TreeNode} TreeNode */
 /** @typedef {import('../api/writes.js').Guard} Guard */
+/** @typedef {(paths: string[]) => Promise<number>} Remover Deletes subtrees, under its guards. */
 
 const PART_CHILDREN = 2000;
 
 /**
  * Splits the work until each part fits a transaction. What others delete meanwhile is passed over.
  * @param {string[]} paths
- * @param {Guard} guard
+ * @param {Remover} remove
  * @returns {AsyncGenerator<number>} How many nodes each transaction deleted.
  */
-async function* deleteInParts(paths, guard) {
+async function* deleteInParts(paths, remove) {
   if (paths.length === 0) return;
-  const whole = deleteNodes(paths, { recursive: true, ...guard });
-  const reply = await allowing(whole, 'too_large', 'no_node');
+  const reply = await allowing(remove(paths), 'too_large', 'no_node');
+  if (reply instanceof ApiError && reply.code === 'no_node' && reply.index === 0) throw reply;
   if (!(reply instanceof ApiError)) {
     yield reply;
   } else if (paths.length > 1) {
     const half = Math.floor(paths.length / 2);
-    yield* deleteInParts(paths.slice(0, half), guard);
-    yield* deleteInParts(paths.slice(half), guard);
+    yield* deleteInParts(paths.slice(0, half), remove);
+    yield* deleteInParts(paths.slice(half), remove);
   } else if (reply.code === 'too_large') {
-    yield* deleteChildrenFirst(paths[0], guard);
+    yield* deleteChildrenFirst(paths[0], remove);
   }
 }
 
 /**
  * @param {string} path
- * @param {Guard} guard
+ * @param {Remover} remove
  * @returns {AsyncGenerator<number>}
  */
-async function* deleteChildrenFirst(path, guard) {
+async function* deleteChildrenFirst(path, remove) {
   /** @type {string | undefined} */
   let after;
   do {
     const { children, next } = await listChildren(path, { limit: PART_CHILDREN, after });
     const paths = children.map((name) => joinPath(path, name));
-    yield* deleteInParts(paths, guard);
+    yield* deleteInParts(paths, remove);
     after = next;
   } while (after !== undefined);
-  yield* deleteInParts([path], guard);
+  yield* deleteInParts([path], remove);
 }
 
 /** @param {Census} census */
@@ -81,6 +90,7 @@ function whatHappened({ stat: before }, { stat: now }) {
 class Deletion {
   /** Tells the extent at first, and the progress later. */
   status = h('p');
+  #deleted = 0;
 
   /** @param {string} path */
   constructor(path) {
@@ -91,39 +101,47 @@ class Deletion {
    * @param {TreeNode} seen
    * @param {Census} census
    */
-  async asCounted(seen, census) {
-    if ((await countDescendants(this.path).catch(() => census)).count > census.count)
-      throw await this.#askAgain(seen);
-    await this.#whole(seen, census, { recursive: census.count > 0, ...sameValue(seen.stat) });
+  asCounted(seen, census) {
+    return this.#whole(seen, census, this.#remover(sameValue(seen.stat), onlyCounted(census)));
+  }
+
+  /**
+   * @param {Guard} top
+   * @param {Guard} each
+   * @returns {Remover}
+   */
+  #remover(top, each) {
+    return (paths) => deleteSubtrees({ path: this.path, ...top }, paths, each);
   }
 
   /**
    * @param {TreeNode} seen
    * @param {Census} census
-   * @param {Guard & {recursive: boolean}} options
+   * @param {Remover} remove
    * @returns {Promise<void>}
    */
-  async #whole(seen, census, options) {
-    const reply = await allowing(unlessChanged(deleteNodes([this.path], options)), 'too_large');
+  async #whole(seen, census, remove) {
+    const reply = await allowing(unlessChanged(remove([this.path])), 'too_large');
     if (reply === null) throw await this.#askAgain(seen);
     if (!(reply instanceof ApiError)) return finish(this.path, reply);
+    const action = async () => {
+      if ((await unlessChanged(this.#inParts(remove))) === null) throw await this.#askAgain(seen);
+    };
     throw new Question(
       'Not deleted: this is too much for one transaction. It can go in parts, ' +
         'and other clients then see it partly deleted.',
-      [{ label: `${labelFor(census)} in parts`, action: () => this.#inParts(ANY_NODE) }],
+      [{ label: `${labelFor(census)} in parts`, action }],
     );
   }
 
-  /** @param {Guard} guard */
-  async #inParts(guard) {
-    let deleted = 0;
-    for await (const count of deleteChildrenFirst(this.path, guard)) {
-      deleted += count;
-      if (!this.status.isConnected)
-        return toast(`Stopped after deleting ${plural(deleted, 'node')}`);
-      this.status.textContent = `Deleted ${plural(deleted, 'node')} so far. Cancel stops here.`;
+  /** @param {Remover} remove */
+  async #inParts(remove) {
+    for await (const count of deleteChildrenFirst(this.path, remove)) {
+      const sum = plural((this.#deleted += count), 'node');
+      if (!this.status.isConnected) return toast(`Stopped after deleting ${sum}`);
+      this.status.textContent = `Deleted ${sum} so far. Cancel stops here.`;
     }
-    finish(this.path, deleted);
+    finish(this.path, this.#deleted);
   }
 
   /**
@@ -134,9 +152,9 @@ class Deletion {
     const found = await orNull(getNode(this.path), 'no_node');
     if (!found) return new Error('Someone has deleted this node already.');
     const census = await countDescendants(this.path);
-    const anyway = { recursive: true, ...ANY_NODE };
+    const anyway = this.#remover(sameNode(found.stat), UNSEEN);
     return new Question(
-      `Not deleted: ${whatHappened(seen, found)} meanwhile.`,
+      `${this.#deleted ? 'Stopped' : 'Not deleted'}: ${whatHappened(seen, found)} meanwhile.`,
       [
         { label: labelFor(census), action: () => this.asCounted(found, census) },
         { label: 'Delete later changes too', action: () => this.#whole(found, census, anyway) },
@@ -169,7 +187,7 @@ export function openBlindDelete(path) {
     title: `Delete ${path}?`,
     body: [h('p', {}, 'You may not read this node. It is deleted only if it has no children.')],
     action: 'Delete 1 node',
-    submit: async () => finish(path, await deleteNodes([path], { recursive: false, ...ANY_NODE })),
+    submit: () => deleteLeaf(path, UNSEEN).then(() => finish(path, 1)),
     dangerous: true,
   });
 }

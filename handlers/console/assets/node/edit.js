@@ -2,7 +2,14 @@
 
 import { orNull } from '../api/client.js';
 import { getNode } from '../api/nodes.js';
-import { ANY_NODE, recreateNode, sameValue, setValue, unlessChanged } from '../api/writes.js';
+import {
+  recreateNode,
+  sameNode,
+  sameValue,
+  setValue,
+  unlessChanged,
+  UNSEEN,
+} from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { formatTime } from '../lib/format.js';
 import { bytesOf } from '../lib/values.js';
@@ -88,11 +95,12 @@ class Writer {
       seen?.stat.czxid === found.stat.czxid
         ? `changed this node meanwhile, from version ${seen.stat.version} to ${found.stat.version}`
         : 'created this node anew meanwhile';
+    const anyway = () => this.replace(found, sameNode(found.stat));
     return new Question(
       `Not saved: someone ${what}. This is their change:`,
       [
         { label: 'Overwrite their change', action: () => this.replace(found) },
-        { label: 'Overwrite later changes too', action: () => this.replace(found, ANY_NODE) },
+        { label: 'Overwrite later changes too', action: anyway },
       ],
       differences(seen, found),
     );
@@ -128,7 +136,7 @@ export function openBlindEdit(path) {
     title: `Replace the value of ${path}`,
     body: [h('p', {}, 'You may not read this node. This replaces whatever it holds.'), editor.element],
     action: 'Replace',
-    submit: () => setValue(path, editor.bytes(), ANY_NODE).then(() => saved(path)),
+    submit: () => setValue(path, editor.bytes(), UNSEEN).then(() => saved(path)),
     wide: true,
   });
 }
