@@ -77,6 +77,18 @@ def test_lock_shows_its_holder_and_queue(console, api, root):
     console.see(".lock", "0 waiting")
 
 
+def test_semaphore_and_shared_lock_show_all_their_holders(console, api, root):
+    sessions = [api.open_session() for _ in range(2)]
+    for number, session in enumerate(sessions):
+        api.post(f"/v1/locks{root}/pool?slots=3", f"worker-{number}", session=session, expect=200)
+        api.post(f"/v1/locks{root}/file?shared", f"reader-{number}", session=session, expect=200)
+    console.visit("locks")
+    assert "holder\tworker-1" in console.see(".lock", "2 of 3 slots")
+    assert "holder shared\treader-1" in console.see(".lock", "shared by 2")
+    for session in sessions:
+        api.delete("/v1/sessions/current", session=session)
+
+
 def test_long_queue_is_shown_on_request_and_keeps_the_focus(console, api, root):
     session = api.open_session()
     place = {"op": "create", "path": f"{root}/x-lock-", "sequential": True, "ephemeral": True}

@@ -52,8 +52,25 @@
  * @property {string[]} ephemerals The first of them.
  */
 
-/** @typedef {Value & {node: string, fence: bigint, session: string | null}} Contender */
-/** @typedef {{holder: Contender | null, waiting: number, queue: Contender[]}} Lock */
+/**
+ * @typedef {object} Place
+ * @property {string} node
+ * @property {bigint} fence
+ * @property {string | null} session
+ * @property {boolean} [shared]
+ * @property {boolean} [withheld] The caller may not read its value.
+ */
+
+/** @typedef {Value & Place} Contender */
+
+/**
+ * @typedef {object} Lock
+ * @property {number} holding
+ * @property {number} waiting
+ * @property {number} [slots] Only a semaphore has them.
+ * @property {Contender[]} holders The first of them.
+ * @property {Contender[]} queue Likewise.
+ */
 
 /**
  * @typedef {object} Gateway

@@ -1,9 +1,9 @@
-// The locks and elections, each with its holder and queue.
+// The locks, semaphores and elections, each with its holders and queue.
 
 import { orNull, read } from '../api/client.js';
 import { getLock } from '../api/nodes.js';
 import { arrange, h, update } from '../lib/dom.js';
-import { formatCount } from '../lib/format.js';
+import { formatCount, plural } from '../lib/format.js';
 import { nameOf } from '../lib/paths.js';
 import { badge, button, note, pathAnchor, sessionAnchor } from '../lib/widgets.js';
 import { refreshNow } from '../shell/live.js';
@@ -14,12 +14,14 @@ import { Pager } from './pager.js';
 /** @typedef {import('../api/types.js').Lock} Lock */
 
 const PAGE = 20;
-const QUEUE_AT_FIRST = 10;
-const QUEUE_STEP = 100;
+const PLACES_AT_FIRST = 10;
+const PLACES_FACTOR = 5;
+const PLACES_MAX = 100_000;
 const VALUE_CHARACTERS_MAX = 80;
 
 /** @param {Contender} contender */
-function shortValue({ data, encoding }) {
+function shortValue({ data, encoding, withheld }) {
+  if (withheld) return h('span', { class: 'muted' }, 'no access');
   if (encoding === 'base64') return h('span', { class: 'muted' }, 'binary');
   const cut = data.length > VALUE_CHARACTERS_MAX;
   return h('bdi', { class: 'mono' }, cut ? `${data.slice(0, VALUE_CHARACTERS_MAX)}…` : data);
@@ -31,10 +33,10 @@ function shortValue({ data, encoding }) {
  * @returns {import('./frame.js').Row}
  */
 function contenderRow(contender, place) {
-  const { node, session, fence } = contender;
+  const { node, session, fence, shared } = contender;
   return [
     node,
-    place,
+    h('span', {}, place, shared && ' ', shared && badge('shared', 'accent')),
     shortValue(contender),
     session && sessionAnchor(session),
     String(fence),
@@ -44,7 +46,7 @@ function contenderRow(contender, place) {
 
 /** @param {string} path */
 function lockCard(path) {
-  let limit = QUEUE_AT_FIRST;
+  let limit = PLACES_AT_FIRST;
   const [figures, ending] = [h('span', { class: 'actions' }), h('div')];
   const places = table(['Place', 'Value', 'Session', 'Fence', 'Node']);
   const element = h(
@@ -56,19 +58,25 @@ function lockCard(path) {
   );
 
   function showMore() {
-    limit += QUEUE_STEP;
+    limit = Math.min(limit * PLACES_FACTOR, PLACES_MAX);
     refreshNow();
   }
 
   /** @param {Lock} lock */
-  function show({ holder, waiting, queue }) {
+  function show({ holding, waiting, slots, holders, queue }) {
     places.show([
-      ...(holder ? [contenderRow(holder, badge('holder', 'good'))] : []),
+      ...holders.map((holder) => contenderRow(holder, badge('holder', 'good'))),
       ...queue.map((waiter, index) => contenderRow(waiter, `waiter ${index + 1}`)),
     ]);
-    update(figures, badge(`${formatCount(waiting)} waiting`, waiting ? 'warn' : 'plain'));
-    const rest = waiting - queue.length;
-    update(ending, rest > 0 && note(`and ${formatCount(rest)} more `, button('Show more', showMore)));
+    update(
+      figures,
+      slots ? badge(`${formatCount(holding)} of ${plural(slots, 'slot')}`, 'accent') : null,
+      holders[0].shared && badge(`shared by ${formatCount(holding)}`, 'accent'),
+      badge(`${formatCount(waiting)} waiting`, waiting ? 'warn' : 'plain'),
+    );
+    const rest = holding + waiting - holders.length - queue.length;
+    const more = button('Show more', showMore);
+    update(ending, rest > 0 && note(`and ${formatCount(rest)} more `, more));
   }
   return { path, element, show, read: () => orNull(getLock(path, limit), 'no_node', 'no_auth') };
 }
@@ -89,7 +97,7 @@ export function locksView() {
       locks.map(async (path) => {
         const card = cards.find((known) => known.path === path) ?? lockCard(path);
         const lock = await card.read();
-        return lock?.holder ? [{ card, lock }] : [];
+        return lock?.holding ? [{ card, lock }] : [];
       }),
     );
     return { items: items.flat(), next };
@@ -109,7 +117,7 @@ export function locksView() {
   return {
     element: frame(
       'Locks',
-      'Locks and elections are granted in order of arrival. Each grant has a higher fence.',
+      'Locks, semaphores and elections are granted in order of arrival, each with a higher fence.',
       stack,
       remark,
       pager.element,
