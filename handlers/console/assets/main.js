@@ -7,6 +7,7 @@ import { activityView } from './pages/activity.js';
 import { gatewaysView } from './pages/gateways.js';
 import { locksView } from './pages/locks.js';
 import { nodesView } from './pages/nodes.js';
+import { quotasView } from './pages/quotas.js';
 import { sessionView } from './pages/session.js';
 import { sessionsView } from './pages/sessions.js';
 import { startCurrency } from './shell/currency.js';
@@ -22,6 +23,7 @@ const SECTIONS = {
   locks: locksView,
   gateways: gatewaysView,
   activity: activityView,
+  quotas: quotasView,
 };
 
 function route() {

@@ -136,6 +136,26 @@ def test_feed_tells_who_changed_what_below_a_path(console, api, root):
     assert console.driver.current_url.endswith(f"#/activity{root}/app/7")
 
 
+def test_quota_is_set_followed_and_removed(console, api, root):
+    console.expect_failed_requests(404)
+    console.visit("quotas")
+    console.click("New quota")
+    console.fill("path", root)
+    console.fill("hard-nodes", "2")
+    console.confirm("Save")
+    console.see("tr", "hard limit 2")
+    api.put(f"/v1/nodes{root}/a", "", expect=201)
+    console.see("td", "2 full")
+    assert api.put(f"/v1/nodes{root}/b", "").code == "quota_exceeded"
+
+    console.click("Remove")
+    api.put(f"/v1/quotas{root}", json={"nodes": {"hard": 50}}, expect=204)
+    console.click("Remove the quota")
+    console.see(".problem", "hard limit 50")
+    console.confirm("Overwrite it")
+    api.get(f"/v1/quotas{root}", expect=404)
+
+
 def test_follower_lists_the_gateways_and_passes_edits_on(open_console, start_gateway):
     leader = start_gateway("--lease-ms", 10_000)
     follower = start_gateway("--lease-ms", 10_000, database=leader.database)

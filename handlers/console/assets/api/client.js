@@ -107,7 +107,7 @@ export async function request(method, route, query = {}, options = {}) {
   }).catch(() => null);
   const reply = await response
     ?.text()
-    .then((text) => JSON.parse(text, exactZxids))
+    .then((text) => (response.status === 204 ? {} : JSON.parse(text, exactZxids)))
     .catch(() => null);
   if (response?.ok && reply) return { ...reply, asOf: BigInt(response.headers.get('X-Zxid') ?? 0) };
   if (reply?.code) throw new ApiError(reply.code, reply.detail ?? reply.title, reply.index);
