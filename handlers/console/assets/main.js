@@ -7,6 +7,7 @@ import { activityView } from './pages/activity.js';
 import { gatewaysView } from './pages/gateways.js';
 import { locksView } from './pages/locks.js';
 import { nodesView } from './pages/nodes.js';
+import { pastView } from './pages/past.js';
 import { quotasView } from './pages/quotas.js';
 import { sessionView } from './pages/session.js';
 import { sessionsView } from './pages/sessions.js';
@@ -19,6 +20,7 @@ import { startTheme } from './shell/theme.js';
 /** @type {Record<string, (subject: string) => import('./shell/live.js').View>} */
 const SECTIONS = {
   nodes: nodesView,
+  past: pastView,
   sessions: (subject) => (subject === '/' ? sessionsView() : sessionView(subject.slice(1))),
   locks: locksView,
   gateways: gatewaysView,
@@ -29,6 +31,7 @@ const SECTIONS = {
 function route() {
   const { section, subject } = currentPlace();
   const name = Object.hasOwn(SECTIONS, section) ? section : 'nodes';
+  document.title = 'pgkeeper';
   for (const link of byId('sections').querySelectorAll('a')) {
     const current = link.dataset.section === name;
     link.setAttribute('aria-current', current ? 'page' : 'false');

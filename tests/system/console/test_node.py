@@ -116,21 +116,29 @@ def test_history_shows_differences_and_rolls_back(console, api, root):
 
 def test_history_opens_the_present_value_below_an_acl_change(console, api, root):
     api.put(f"/v1/nodes{root}", "present")
-    api.put(f"/v1/acl{root}", json={"acl": api.get(f"/v1/acl{root}")["acl"]}, expect=200)
+    acl = [*api.get(f"/v1/acl{root}")["acl"], {"scheme": "user", "id": "ann", "perms": "rw"}]
+    api.put(f"/v1/acl{root}", json={"acl": acl}, expect=200)
     console.open_node(root)
     console.see(".history ins", "present")
     assert console.texts("summary .badge") == ["ACL", "changed", "created"]
     assert console.texts(".roll-back") == []
+    console.click("ACL", "summary")
+    assert console.see(".history ins", "ann") == "user:ann  read, write"
 
 
 def test_deleted_node_is_restored_from_its_history(console, api, root):
     console.expect_failed_requests(404)
-    api.put(f"/v1/nodes{root}/gone/inner?parents", "precious")
+    acl = [{"scheme": "ip", "id": "127.0.0.0/8", "perms": "crwda"}]
+    api.put(f"/v1/nodes{root}/gone", "")
+    api.post("/v1/multi", json={"ops": [{"op": "create", "path": f"{root}/gone/inner", "acl": acl,
+                                         "data": "precious", "container": True}]}, expect=200)
     api.delete(f"/v1/nodes{root}/gone?recursive")
     console.open_node(f"{root}/gone/inner")
     console.click("Roll back to this")
     console.confirm("Restore")
     console.see(".value", "precious")
+    node = api.get(f"/v1/nodes{root}/gone/inner?acl")
+    assert (node["acl"], node["container"]) == (acl, True)
 
 
 def test_acl_is_edited(console, api, root):

@@ -124,4 +124,7 @@ def test_trimmed_history_says_so(open_console, start_gateway):
     console = open_console(gateway.url)
     console.open_node("/a")
     console.see("[aria-label=History]", "The log no longer holds changes before zxid")
-    console.see(".history", "The version before this one is not at hand")
+    console.see(".history del", "old")  # Set before the log begins.
+    console.click("Undo this")
+    console.confirm("Roll back")
+    console.see(".value", "old")

@@ -6,9 +6,11 @@ import { ApiError, read } from './client.js';
 /** @typedef {import('./client.js').Query} Query */
 /** @typedef {import('./types.js').Acl} Acl */
 /** @typedef {import('./types.js').Census} Census */
+/** @typedef {import('./types.js').FullNode} FullNode */
 /** @typedef {import('./types.js').History} History */
 /** @typedef {import('./types.js').Listing} Listing */
 /** @typedef {import('./types.js').Lock} Lock */
+/** @typedef {import('./types.js').Subtree} Subtree */
 /** @typedef {import('./types.js').TreeNode} TreeNode */
 
 /**
@@ -24,6 +26,13 @@ export function routeOf(kind, path) {
 
 /** @type {(path: string) => Promise<TreeNode>} */
 export const getNode = async (path) => read(routeOf('nodes', path));
+
+/** @type {(path: string, at: bigint) => Promise<FullNode>} Just after that transaction. */
+export const getPastNode = async (path, at) => read(routeOf('nodes', path), { at, acl: true });
+
+/** @type {(path: string, query: Query) => Promise<Subtree>} */
+export const listSubtree = async (path, query) =>
+  read(routeOf('nodes', path), { recursive: true, acl: true, ...query });
 
 /** @type {(path: string, query: Query) => Promise<Listing>} */
 export const listChildren = async (path, query) =>

@@ -21,14 +21,9 @@
 /** @typedef {{scheme: string, id: string, perms: string}} AclEntry */
 /** @typedef {{acl: AclEntry[], stat: Stat}} Acl */
 /** @typedef {{count: number, asOf: bigint}} Census The number of a node's descendants. */
-
-/**
- * @typedef {object} Traits What a node is, apart from its value.
- * @property {AclEntry[]} [acl]
- * @property {boolean} [container]
- * @property {number} [ttl_ms]
- * @property {string | null} [ephemeral_owner]
- */
+/** @typedef {{acl: AclEntry[], acl_masked?: boolean}} Access Masked if digests are hidden. */
+/** @typedef {TreeNode & Access} FullNode */
+/** @typedef {FullNode & {descendants: FullNode[], next?: string}} Subtree */
 
 /**
  * @typedef {object} EventFacts
@@ -41,7 +36,7 @@
  * @property {string | null} session
  */
 
-/** @typedef {EventFacts & Value & Traits} HistoryEvent */
+/** @typedef {EventFacts & Value & Access} HistoryEvent */
 /** @typedef {{events: HistoryEvent[], oldest_zxid: bigint, next?: bigint}} History */
 
 /**

@@ -11,6 +11,7 @@ import { routeOf } from './nodes.js';
 /** @typedef {import('./types.js').AclEntry} AclEntry */
 /** @typedef {import('./types.js').Stat} Stat */
 /** @typedef {{if_mzxid?: bigint, if_version?: number, if_existed_at?: bigint}} Guard */
+/** @typedef {{acl?: AclEntry[], container?: boolean, ttl_ms?: number}} Traits */
 
 /** @type {(stat: Stat) => Guard} The node is that one, and holds that value. */
 export const sameValue = (stat) => ({ if_mzxid: stat.mzxid });
@@ -37,11 +38,11 @@ export function unlessChanged(write) {
 }
 
 /**
- * @param {object[]} ops
+ * @param {object[]} steps
  * @returns {Promise<{results: any[]}>}
  */
-export function transact(ops) {
-  const body = JSON.stringify({ ops }, (_, value) =>
+export function transact(steps) {
+  const body = JSON.stringify({ ops: steps }, (_, value) =>
     typeof value === 'bigint' ? String(value) : value,
   );
   return request('POST', '/v1/multi', {}, { body });
@@ -56,25 +57,23 @@ function dataFields(bytes) {
 export const createNode = async (path, bytes, options) =>
   request('POST', routeOf('nodes', path), { parents: true, ...options }, { body: bytes });
 
-/**
- * @param {string} path
- * @param {Uint8Array} bytes
- * @param {import('./types.js').Traits} traits Without an ACL, the node takes its parent's.
- */
-export function recreateNode(path, bytes, { acl, container, ttl_ms }) {
-  const op = { op: 'create', path, parents: true, acl, container, ttl_ms };
-  return transact([{ ...op, ...dataFields(bytes) }]);
-}
-
-/** @type {(path: string, bytes: Uint8Array, guard: Guard) => Promise<unknown>} */
-export const setValue = (path, bytes, guard) =>
-  transact([{ op: 'set', path, ...dataFields(bytes), ...guard }]);
-
-/** @type {(path: string, acl: AclEntry[], guard: Guard) => Promise<unknown>} */
-export const setAcl = (path, acl, guard) => transact([{ op: 'set_acl', path, acl, ...guard }]);
-
-/** @type {(path: string, guard: Guard) => Promise<unknown>} Only a node without children. */
-export const deleteLeaf = (path, guard) => transact([{ op: 'delete', path, ...guard }]);
+/** The ops of a transaction. */
+export const ops = {
+  /** @type {(path: string, bytes: Uint8Array, like: Traits | null) => object} */
+  create: (path, bytes, like) => ({
+    op: 'create',
+    path,
+    parents: true,
+    ...dataFields(bytes),
+    ...(like && { acl: like.acl, container: like.container, ttl_ms: like.ttl_ms }),
+  }),
+  /** @type {(path: string, bytes: Uint8Array, guard: Guard) => object} */
+  set: (path, bytes, guard) => ({ op: 'set', path, ...dataFields(bytes), ...guard }),
+  /** @type {(path: string, acl: AclEntry[], guard: Guard) => object} */
+  setAcl: (path, acl, guard) => ({ op: 'set_acl', path, acl, ...guard }),
+  /** @type {(path: string, guard: Guard) => object} Only a node without children. */
+  deleteLeaf: (path, guard) => ({ op: 'delete', path, ...guard }),
+};
 
 /**
  * All or none.

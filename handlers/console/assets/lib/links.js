@@ -18,6 +18,14 @@ export function activityLink(path) {
 }
 
 /**
+ * @param {string} path
+ * @param {bigint | string} zxid
+ */
+export function pastLink(path, zxid) {
+  return `#/past/${encodeURIComponent(String(zxid))}${encodePath(path)}`;
+}
+
+/**
  * @param {string} text
  * @returns {string | null} The place in this console that a pasted URL, of any gateway, stands for.
  */

@@ -51,3 +51,10 @@ export function cursorBefore(prefix) {
   const last = points.pop()?.codePointAt(0);
   return last ? points.join('') + String.fromCodePoint(last - 1, 0x10ffff) : undefined;
 }
+
+/** @param {string[]} paths Gives the deepest path that is at or above them all. */
+export function commonAncestor(paths) {
+  /** @type {(step: string) => boolean} */
+  const coversAll = (step) => paths.every((path) => `${path}/`.startsWith(`${step}/`));
+  return stepsTo(paths[0]).reverse().find(coversAll) ?? '/';
+}

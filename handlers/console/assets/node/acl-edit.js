@@ -2,7 +2,7 @@
 
 import { orNull } from '../api/client.js';
 import { getAcl } from '../api/nodes.js';
-import { sameAcl, setAcl, unlessChanged } from '../api/writes.js';
+import { ops, sameAcl, transact, unlessChanged } from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { button, note, select, textInput } from '../lib/widgets.js';
 import { openDialog, Question } from '../shell/dialog.js';
@@ -121,7 +121,7 @@ export function openAclEdit(path, base) {
     if (warning && warning !== accepted)
       throw new Question(warning, [{ label: 'Save anyway', action: () => save(seen, warning) }]);
 
-    if (await unlessChanged(setAcl(path, acl, sameAcl(seen.stat)))) {
+    if (await unlessChanged(transact([ops.setAcl(path, acl, sameAcl(seen.stat))]))) {
       toast('Saved the ACL');
       refreshNow();
       return;

@@ -11,8 +11,6 @@ import { aclList } from './traits.js';
 export function aclCard(path) {
   /** @type {import('../api/types.js').Acl | null} */
   let known = null;
-  /** @type {import('../api/types.js').AclEntry[] | undefined} */
-  let lastSeen;
   const body = h('div');
   const edit = button('Edit', () => known && openAclEdit(path, known), {
     key: 'a',
@@ -28,9 +26,8 @@ export function aclCard(path) {
     // The admin permission alone opens the ACL of a node that cannot be read.
     const absent = hasCode(node, 'no_node', 'bad_path');
     known = absent ? null : await orNull(getAcl(path), 'no_node', 'no_auth');
-    lastSeen = known?.acl ?? lastSeen;
     element.hidden = !known;
     update(body, known && aclList(known.acl));
   }
-  return { element, refresh, lastSeen: () => lastSeen };
+  return { element, refresh };
 }

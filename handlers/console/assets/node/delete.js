@@ -3,11 +3,12 @@
 import { allowing, ApiError, orNull } from '../api/client.js';
 import { countDescendants, getNode, listChildren } from '../api/nodes.js';
 import {
-  deleteLeaf,
   deleteSubtrees,
   onlyCounted,
+  ops,
   sameNode,
   sameValue,
+  transact,
   unlessChanged,
   UNSEEN,
 } from '../api/writes.js';
@@ -187,7 +188,7 @@ export function openBlindDelete(path) {
     title: `Delete ${path}?`,
     body: [h('p', {}, 'You may not read this node. It is deleted only if it has no children.')],
     action: 'Delete 1 node',
-    submit: () => deleteLeaf(path, UNSEEN).then(() => finish(path, 1)),
+    submit: () => transact([ops.deleteLeaf(path, UNSEEN)]).then(() => finish(path, 1)),
     dangerous: true,
   });
 }

@@ -1,17 +1,21 @@
 // The card with a node's changes, newest first.
 
 import { ApiError, hasCode, messageOf } from '../api/client.js';
-import { getHistory } from '../api/nodes.js';
+import { getHistory, getPastNode } from '../api/nodes.js';
 import { h, reconcile, update } from '../lib/dom.js';
 import { formatTime } from '../lib/format.js';
+import { pastLink } from '../lib/links.js';
 import { button, card, note, sessionAnchor } from '../lib/widgets.js';
 import { refreshSoon } from '../shell/live.js';
 import { differences } from './differences.js';
 import { openRollback } from './edit.js';
 import { author, eventBadge } from './events.js';
+import { aclAsValue } from './traits.js';
 
+/** @typedef {import('../api/types.js').Access} Access */
 /** @typedef {import('../api/types.js').HistoryEvent} HistoryEvent */
 /** @typedef {import('../api/types.js').TreeNode} TreeNode */
+/** @typedef {import('../api/types.js').Value} Value */
 /** @typedef {{event: HistoryEvent, earlier: HistoryEvent | undefined}} Entry */
 
 const PAGE_EVENTS = 10;
@@ -32,7 +36,7 @@ async function readHistory(path, node, pages) {
   /** @type {HistoryEvent[]} */
   let events = [];
   for (let requests = 0; requests < pages * PAGE_REQUESTS; requests++) {
-    const page = await getHistory(path, { limit: wanted - events.length, before: next });
+    const page = await getHistory(path, { acl: true, limit: wanted - events.length, before: next });
     [events, next, oldestZxid] = [events.concat(page.events), page.next, page.oldest_zxid];
     const wholeLife = pages === 1 && events.at(-1)?.type === 'created';
     if (next === undefined || events.length >= wanted || wholeLife) break;
@@ -48,58 +52,76 @@ function hasValue({ type }) {
   return type === 'created' || type === 'changed';
 }
 
-/** @param {Entry} entry */
-function whatChanged({ event, earlier }) {
+/**
+ * @param {Entry} entry
+ * @returns {Promise<(Value & Access & {version: number}) | null>} The node before the event.
+ */
+async function stateBefore({ event, earlier }) {
+  if (event.type === 'created') return null;
+  const step = event.type === 'changed' ? 1 : 0;
+  if (event.type !== 'deleted' && earlier?.version === event.version - step) return earlier;
+  // The gateway also knows a value that was set before the oldest event in its log.
+  const node = await getPastNode(event.path, event.zxid - 1n).catch(() => null);
+  return node && { ...node, version: node.stat.version };
+}
+
+/**
+ * @param {HistoryEvent} event
+ * @param {Awaited<ReturnType<typeof stateBefore>>} before
+ */
+function whatChanged(event, before) {
   if (event.type === 'deleted') return [note('The node was deleted.')];
-  if (event.type === 'acl') return [note('The ACL was changed.')];
-  if (event.type === 'created') return [differences(null, event)];
-  if (earlier?.version === event.version - 1) return [differences(earlier, event)];
-  return [
-    note('The version before this one is not at hand. This is the whole value.'),
-    differences(null, event),
-  ];
+  const [old, now] =
+    event.type === 'acl'
+      ? [before && aclAsValue(before.acl), aclAsValue(event.acl)]
+      : [before, event];
+  if (event.type === 'acl' && old?.data === now.data) return [note('The ACL reads the same.')];
+  const unknown = !before && event.type !== 'created';
+  const remark = unknown && note('What came before is not at hand. This is all of it.');
+  return [remark, differences(old, now)];
 }
 
 /**
  * @param {Entry} entry
- * @param {() => void} rollBack
+ * @param {(value: Value, name: string) => void} rollBack
  */
 function entryElement(entry, rollBack) {
-  const { version, session, time, zxid } = entry.event;
+  const { event, earlier } = entry;
+  const { version, session, time, zxid } = event;
   const summary = h(
     'summary',
     {},
-    eventBadge(entry.event),
-    hasValue(entry.event) && h('strong', {}, `version ${version}`),
-    h('span', { class: 'grow who' }, 'by ', author(entry.event)),
+    eventBadge(event),
+    hasValue(event) && h('strong', {}, `version ${version}`),
+    h('span', { class: 'grow who' }, 'by ', author(event)),
     h('time', { class: 'muted' }, formatTime(time)),
   );
-  const footer = () =>
-    h(
+  const details = h('details', {}, summary);
+
+  async function unfold() {
+    const before = await stateBefore(entry);
+    const toThis = () => rollBack(event, `version ${version}, from ${formatTime(time)}`);
+    const undo = () => before && rollBack(before, `version ${before.version}`);
+    const then = pastLink(event.path, event.type === 'deleted' ? zxid - 1n : zxid);
+    const footer = h(
       'div',
       { class: 'actions' },
-      h(
-        'span',
-        { class: 'grow muted' },
-        `zxid ${zxid}`,
-        session && ', session ',
-        session && sessionAnchor(session),
-      ),
-      hasValue(entry.event) &&
-        h('button', { class: 'roll-back', onclick: rollBack }, 'Roll back to this'),
+      h('span', { class: 'grow muted' }, `zxid ${zxid} `, session && sessionAnchor(session)),
+      h('a', { href: then }, 'The subtree then'),
+      before &&
+        event.type === 'deleted' &&
+        h('button', { class: 'revive', onclick: undo }, 'Create it again'),
+      before && event.type === 'changed' && !earlier && button('Undo this', undo),
+      hasValue(event) && h('button', { class: 'roll-back', onclick: toThis }, 'Roll back to this'),
     );
-  const details = h('details', {}, summary);
-  details.addEventListener('toggle', () => details.append(...whatChanged(entry), footer()), {
-    once: true,
-  });
+    details.append(h('div', {}, ...whatChanged(event, before), footer));
+  }
+  details.addEventListener('toggle', unfold, { once: true });
   return details;
 }
 
-/**
- * @param {string} path
- * @param {() => import('../api/types.js').Traits} traits
- */
-export function historyCard(path, traits) {
+/** @param {string} path */
+export function historyCard(path) {
   /** @type {TreeNode | null} */
   let node = null;
   let [pages, wantedState, shownState, reading] = [1, '', '', false];
@@ -114,7 +136,7 @@ export function historyCard(path, traits) {
       list,
       entries,
       ({ event, earlier }) => `${event.zxid} ${event.type} ${event.version} ${earlier?.zxid}`,
-      (entry) => entryElement(entry, () => openRollback(node, entry.event, traits)),
+      (entry) => entryElement(entry, (value, name) => openRollback(node, { ...value, path }, name)),
     );
     const newest = entries.findIndex(({ event }) => hasValue(event));
     if (first) list.children[newest]?.setAttribute('open', '');
@@ -153,6 +175,7 @@ export function historyCard(path, traits) {
   function show(reply) {
     node = reply instanceof ApiError ? null : reply;
     wantedState = `${node?.stat.mzxid} ${node?.stat.aversion}`;
+    list.classList.toggle('exists', Boolean(node));
     element.hidden = hasCode(reply, 'no_auth', 'bad_path');
     if (!element.hidden) catchUp();
   }

@@ -12,7 +12,7 @@ import { openBlindDelete, openDelete } from './delete.js';
 import { openBlindEdit, openEdit } from './edit.js';
 import { historyCard } from './history.js';
 import { statCard } from './stat.js';
-import { kindBadge, traitsOf } from './traits.js';
+import { kindBadge } from './traits.js';
 import { valueCard } from './value.js';
 
 /** @typedef {import('../api/types.js').TreeNode} TreeNode */
@@ -41,11 +41,7 @@ function absence(path, refusal) {
 export function nodePanel(path) {
   /** @type {TreeNode | null} */
   let node = null;
-  /** @type {TreeNode | undefined} Outlasts the node. */
-  let lastSeen;
-  const traits = () => (lastSeen ? traitsOf(lastSeen, acl.lastSeen()) : {});
-  const [value, stat, acl] = [valueCard(), statCard(), aclCard(path)];
-  const history = historyCard(path, traits);
+  const [value, stat, acl, history] = [valueCard(), statCard(), aclCard(path), historyCard(path)];
   const [kind, actions] = [h('span'), h('div', { class: 'actions' })];
   const missing = h('div', { class: 'card', hidden: true });
   const element = h(
@@ -62,7 +58,7 @@ export function nodePanel(path) {
 
   /** Also for a node that the user may not read, but may well be allowed to change. */
   function buttons() {
-    const edit = () => (node ? openEdit(node, traits) : openBlindEdit(path));
+    const edit = () => (node ? openEdit(node) : openBlindEdit(path));
     const remove = () => (node ? openDelete(node) : openBlindDelete(path));
     return [
       !node?.stat.ephemeral_owner && button('New child', () => openCreate(path), { key: 'n' }),
@@ -74,10 +70,9 @@ export function nodePanel(path) {
   /** @param {TreeNode | ApiError} reply */
   function show(reply) {
     node = reply instanceof ApiError ? null : reply;
-    lastSeen = node ?? lastSeen;
     missing.hidden = Boolean(node);
     for (const card of [value, stat]) card.element.hidden = !node;
-    update(kind, node && kindBadge(traits()));
+    update(kind, node && kindBadge(node));
     update(actions, ...(node || hasCode(reply, 'no_auth') ? buttons() : []));
     if (reply instanceof ApiError) return update(missing, absence(path, reply));
     value.show(reply);

@@ -5,30 +5,20 @@ import { formatDuration } from '../lib/format.js';
 import { badge } from '../lib/widgets.js';
 
 /** @typedef {import('../api/types.js').AclEntry} AclEntry */
-/** @typedef {import('../api/types.js').Traits} Traits */
 
 /** The API names each by its first letter. */
 export const PERMISSIONS = ['create', 'read', 'write', 'delete', 'admin'];
 
-/**
- * @param {import('../api/types.js').TreeNode} node
- * @param {AclEntry[] | undefined} acl
- * @returns {Traits}
- */
-export function traitsOf({ container, ttl_ms, stat }, acl) {
-  return { acl, container, ttl_ms, ephemeral_owner: stat.ephemeral_owner };
+/** @param {import('../api/types.js').TreeNode} node Gives "" for a persistent one. */
+export function kindOf({ stat, ttl_ms: ttlMs, container }) {
+  if (stat.ephemeral_owner) return 'ephemeral';
+  if (ttlMs) return `TTL ${formatDuration(ttlMs)}`;
+  return container ? 'container' : '';
 }
 
-/** @param {Traits} traits */
-export function kindBadge({ ephemeral_owner, ttl_ms, container }) {
-  if (ephemeral_owner) return badge('ephemeral', 'warn');
-  if (ttl_ms) return badge(`TTL ${formatDuration(ttl_ms)}`, 'warn');
-  return container && badge('container', 'accent');
-}
-
-/** @param {AclEntry[]} acl Without the admin permission, the gateway hides each digest's hash. */
-export function isMasked(acl) {
-  return acl.some(({ scheme, id }) => scheme === 'digest' && id.endsWith(':x'));
+/** @param {import('../api/types.js').TreeNode} node */
+export function kindBadge(node) {
+  return kindOf(node) && badge(kindOf(node), node.container ? 'accent' : 'warn');
 }
 
 /** @param {AclEntry} entry */
@@ -47,4 +37,10 @@ export function aclList(acl) {
     ),
   );
   return h('ul', { class: 'acl' }, ...items);
+}
+
+/** @param {AclEntry[]} acl As a value with a line for each entry, to be compared with another. */
+export function aclAsValue(acl) {
+  const lines = acl.map((entry) => `${entry.scheme}:${entry.id}  ${granted(entry)}`);
+  return { data: lines.join('\n'), encoding: /** @type {const} */ ('utf8') };
 }

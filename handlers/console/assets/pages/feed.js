@@ -4,8 +4,8 @@ import { allowing, ApiError } from '../api/client.js';
 import { getHistory } from '../api/nodes.js';
 import { h, update } from '../lib/dom.js';
 import { formatCount, formatTime } from '../lib/format.js';
-import { activityLink } from '../lib/links.js';
-import { tidyPath } from '../lib/paths.js';
+import { activityLink, pastLink } from '../lib/links.js';
+import { commonAncestor, tidyPath } from '../lib/paths.js';
 import { card, note, pathAnchor, sessionAnchor } from '../lib/widgets.js';
 import { author, eventBadge } from '../node/events.js';
 import { filterBox, table } from './frame.js';
@@ -44,14 +44,16 @@ function transactionRow(events) {
     rest > 0 && h('li', { class: 'muted' }, `and ${formatCount(rest)} more`),
   );
   const who = h('div', {}, author(events[0]), session && h('div', {}, sessionAnchor(session)));
-  return [String(zxid), h('time', {}, formatTime(time)), what, who, String(zxid)];
+  const top = commonAncestor(events.map(({ path }) => path));
+  const before = h('a', { href: pastLink(top, zxid - 1n) }, 'Before this');
+  return [String(zxid), h('time', {}, formatTime(time)), what, who, String(zxid), before];
 }
 
 /** @param {string} path */
 export function feedCard(path) {
   /** @type {Pager<bigint>} */
   const pager = new Pager(['Newer', 'Older']);
-  const [listing, remark] = [table(['When', 'What', 'Who', 'zxid']), h('div')];
+  const [listing, remark] = [table(['When', 'What', 'Who', 'zxid', '']), h('div')];
   const filter = filterBox('At or below a path', (text) => {
     path = tidyPath(text);
     history.replaceState(null, '', activityLink(path));

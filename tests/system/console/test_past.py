@@ -1,0 +1,66 @@
+"""A subtree as of a past zxid, and rolling it back."""
+
+import pytest
+
+pytestmark = pytest.mark.release_only
+
+LOCAL = [{"scheme": "ip", "id": "127.0.0.0/8", "perms": "crwda"}]
+
+
+def transact(api, root, *ops, **options):
+    ops = [{"op": op, "path": f"{root}/{name}", **fields} for op, name, fields in ops]
+    return api.post("/v1/multi", json={"ops": ops}, expect=200, **options).zxid
+
+
+def contents(api, root):
+    nodes = api.get(f"/v1/nodes{root}?recursive&acl", expect=200)["descendants"]
+    return {node["path"]: {**node, "stat": None} for node in nodes}
+
+
+def test_bad_deploy_is_found_in_the_feed_and_rolled_back(console, api, root):
+    console.expect_failed_requests(412)
+    transact(api, root, ("create", "value", {"data": "good"}), ("create", "opened", {"acl": LOCAL}),
+             ("create", "lost", {"acl": LOCAL, "container": True}), ("create", "calm", {}),
+             ("create", "lost/binary", {"data": "AP8=", "encoding": "base64"}),
+             ("create", "timed", {"ttl_ms": 3_600_000}))
+    before = contents(api, root)
+    everyone = [{"scheme": "world", "id": "anyone", "perms": "crwda"}]
+    transact(api, root, ("set", "value", {"data": "bad"}), ("set_acl", "opened", {"acl": everyone}),
+             ("delete", "lost", {"recursive": True}), ("create", "new/deep", {"parents": True}),
+             ("delete", "timed", {}), ("create", "timed", {}))
+
+    console.visit(f"activity{root}")
+    console.click("Before this")
+    console.see("main", "7 nodes, 7 differences since")
+    console.click(f"{root}/value", "summary")
+    console.see(".diff", "good")
+    console.click("Roll back…")
+    for effect in ["Deletes 2 nodes", "Creates again 2 nodes", "Changes back 3 nodes"]:
+        console.see("dialog", effect)
+    api.put(f"/v1/nodes{root}/new/deep", "not seen")
+    console.click("Roll back", "footer button")
+    console.see(".problem", "Not rolled back")
+    assert api.get(f"/v1/nodes{root}/value?raw").text == "bad"
+    console.confirm("Roll that back")
+    console.see("main", "0 differences")
+    assert contents(api, root) == before
+
+
+def test_roll_back_leaves_ephemeral_nodes_and_what_was_hidden(console, api, root):
+    owner, session = ("owner", "secret"), api.open_session()
+    secret = [{"scheme": "auth", "id": "", "perms": "crwda"}]
+    zxid = transact(api, root, ("create", "hidden", {"acl": secret}), auth=owner)
+    transact(api, root, ("set_acl", "hidden", {"acl": LOCAL}), ("create", "junk", {}),
+             ("create", "pool/worker", {"parents": True, "ephemeral": True}),
+             auth=owner, session=session)
+    console.visit(f"past/{zxid}{root}")
+    console.see("summary", "stays: it is ephemeral")
+    console.click("Roll back…")
+    console.see("dialog", "It leaves 3 other differences")
+    console.confirm("Roll back")
+    assert list(contents(api, root)) == [f"{root}/{name}"
+                                         for name in ["hidden", "pool", "pool/worker"]]
+
+    console.expect_failed_requests(409)
+    console.visit(f"past/{2**62}{root}")
+    console.see("main", "This cannot be shown")
