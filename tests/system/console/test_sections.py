@@ -32,10 +32,36 @@ def test_session_is_reached_from_its_node_and_ended(console, api, root):
     console.click("End")
     console.see("dialog", "1 ephemeral node")
     console.confirm("End the session")
-    console.see("main", "is not open")
+    console.see("h2", "Ended by an anonymous caller from 127.0.0.1")
     api.post("/v1/ping", session=tokens[1], expect=410)
     console.click("Show all sessions")
     console.see("tbody tr", api.get("/v1/sessions/current", session=tokens[0])["id"])
+
+
+def test_expired_session_says_so_and_so_does_its_node(console, api, root):
+    console.expect_failed_requests(404)
+    session = api.post("/v1/sessions", json={"timeout_ms": 1000, "name": "nightly job"})
+    while api.put(f"/v1/nodes{root}/worker?ephemeral", session=session["token"]).status == 410:
+        session = api.post("/v1/sessions", json={"timeout_ms": 1000, "name": "nightly job"})
+    console.open_node(f"{root}/worker")
+    console.see("summary", "by its session’s expiry")
+    console.visit(f"sessions/{session['id']}")
+    assert "nightly job" in console.see(".card", "Expired: it was not renewed for 1 s")
+
+
+def test_all_of_a_sessions_nodes_can_be_reached(console, api, root):
+    session = api.post("/v1/sessions", json={"timeout_ms": 120_000, "name": "hoarder"})
+    ops = [{"op": "create", "path": f"{root}/{n:03}", "ephemeral": True} for n in range(101)]
+    api.post("/v1/multi", json={"ops": ops}, session=session["token"], expect=200)
+    api.open_session()
+    console.visit("sessions")
+    console.see(".total", f"{api.stats()['sessions']} sessions")
+    console.press("/")
+    console.press("HOARD")
+    console.see(".total", "1 session found")
+    console.click("and 96 more")
+    console.click("Next")
+    console.see("td", f"{root}/100")
 
 
 def test_session_id_is_understood_in_any_spelling(console, api):
@@ -47,6 +73,7 @@ def test_session_id_is_understood_in_any_spelling(console, api):
         console.see("button", "End")
         assert console.texts("h1") == [f"Session {session}"]
     console.visit(f"sessions/{0xfe00000000000001 - 2**64}")  # As ZooKeeper's clients print it.
+    console.expect_failed_requests(404)
     console.see("main", "Session fe00000000000001 is not")
 
 
@@ -114,6 +141,11 @@ def test_last_page_of_locks_that_empties_gives_way_to_the_one_before(console, ap
         api.delete(f"/v1/locks{shown}", session=session, expect=200)
     console.see(".lock", "/zz/00")
     assert console.texts(".pager button") == []
+    console.see(".total", "20 held locks")
+    console.press("/")
+    console.press("zz/07")
+    console.see(".total", "1 held lock found")
+    assert console.texts(".lock h2") == ["/zz/07"]
     api.delete("/v1/sessions/current", session=session)
 
 

@@ -34,18 +34,36 @@
  * @property {number} version
  * @property {string | null} user
  * @property {string | null} session
+ * @property {SessionEnd} [session_end] Why the node went with its session.
  */
 
 /** @typedef {EventFacts & Value & Access} HistoryEvent */
 /** @typedef {{events: HistoryEvent[], oldest_zxid: bigint, next?: bigint}} History */
 
 /**
- * @typedef {object} Session
+ * @typedef {object} Session Null stands for what is not known.
  * @property {string} id
  * @property {number} timeout_ms
+ * @property {string | null} name
+ * @property {string | null} user
+ * @property {string | null} peer
+ * @property {string | null} gateway
+ * @property {number | null} opened_time
  * @property {number} ephemeral_count
  * @property {string[]} ephemerals The first of them.
  */
+
+/**
+ * @typedef {object} Fate
+ * @property {'open' | SessionEnd} state An ended session has no ephemeral nodes, not even a count.
+ * @property {number | null} renewed_time
+ * @property {number | null} [ended_time]
+ * @property {bigint} [ended_zxid]
+ * @property {string | null} [ended_by]
+ * @property {string | null} [ended_from]
+ */
+
+/** @typedef {'expired' | 'closed' | 'ended'} SessionEnd */
 
 /**
  * @typedef {object} Place

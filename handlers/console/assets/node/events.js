@@ -18,8 +18,10 @@ export function eventBadge({ type }) {
 }
 
 /** @param {HistoryEvent} event */
-export function author({ type, user }) {
-  if (user) return h('bdi', {}, user);
+export function author({ type, user, session, session_end: end }) {
+  if (end === 'expired') return h('span', {}, 'its session’s expiry');
   // The log does not tell an anonymous delete from the end of a TTL or a container.
-  return h('span', { class: 'muted' }, type === 'deleted' ? 'anonymous or expiry' : 'anonymous');
+  const nobody = type === 'deleted' && !session && !end ? 'anonymous or expiry' : 'anonymous';
+  const name = user ? h('bdi', {}, user) : h('span', { class: 'muted' }, nobody);
+  return h('span', {}, name, end && `, who ${end} its session`);
 }

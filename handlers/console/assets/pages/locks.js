@@ -1,6 +1,6 @@
 // The locks, semaphores and elections, each with its holders and queue.
 
-import { orNull, read } from '../api/client.js';
+import { orNull } from '../api/client.js';
 import { getLock } from '../api/nodes.js';
 import { arrange, h, update } from '../lib/dom.js';
 import { formatCount, plural } from '../lib/format.js';
@@ -9,6 +9,7 @@ import { badge, button, note, pathAnchor, sessionAnchor } from '../lib/widgets.j
 import { refreshNow } from '../shell/live.js';
 import { frame, table } from './frame.js';
 import { Pager } from './pager.js';
+import { searchBar } from './search.js';
 
 /** @typedef {import('../api/types.js').Contender} Contender */
 /** @typedef {import('../api/types.js').Lock} Lock */
@@ -87,12 +88,14 @@ export function locksView() {
   let cards = [];
   /** @type {Pager<string>} */
   const pager = new Pager();
-  const [stack, remark] = [h('div', { class: 'stack' }), h('div', { class: 'card' })];
+  const bar = searchBar('/v1/locks', 'held lock', 'Search by path', () => pager.rewind());
+  const stack = h('div', { class: 'stack' });
 
   /** @param {string | undefined} after */
   async function readPage(after) {
+    const { page, summary } = await bar.read({ limit: PAGE, after });
     /** @type {{locks: string[], next?: string}} */
-    const { locks, next } = await read('/v1/locks', { limit: PAGE, after });
+    const { locks, next } = page;
     const items = await Promise.all(
       locks.map(async (path) => {
         const card = cards.find((known) => known.path === path) ?? lockCard(path);
@@ -100,26 +103,26 @@ export function locksView() {
         return lock?.holding ? [{ card, lock }] : [];
       }),
     );
-    return { items: items.flat(), next };
+    return { items: items.flat(), next, summary };
   }
 
   /** @param {Awaited<ReturnType<typeof readPage>>} page */
-  function show({ items }) {
+  function show({ items, summary }) {
     cards = items.map(({ card }) => card);
     for (const { card, lock } of items) card.show(lock);
     arrange(
       stack,
       cards.map(({ element }) => element),
     );
-    update(remark, items.length === 0 && note('No lock is held.'));
+    bar.show(summary);
   }
 
   return {
     element: frame(
       'Locks',
       'Locks, semaphores and elections are granted in order of arrival, each with a higher fence.',
+      bar.element,
       stack,
-      remark,
       pager.element,
     ),
     refresh: () => pager.load(readPage, show),

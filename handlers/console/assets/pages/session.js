@@ -1,17 +1,19 @@
-// One session, and the dialog that ends it.
+// One session, open or ended, and the dialog that ends it.
 
-import { read, request } from '../api/client.js';
+import { allowing, ApiError, read, request } from '../api/client.js';
 import { h, update } from '../lib/dom.js';
-import { formatCount, formatDuration, plural } from '../lib/format.js';
-import { latest } from '../lib/latest.js';
-import { button, card, facts, note, pathAnchor } from '../lib/widgets.js';
+import { formatCount, formatDuration, formatTime, plural } from '../lib/format.js';
+import { button, facts, note, pathAnchor } from '../lib/widgets.js';
 import { prepareDialog } from '../shell/dialog.js';
-import { whoAmI } from '../shell/identity.js';
 import { refreshNow } from '../shell/live.js';
 import { toast } from '../shell/toast.js';
 import { frame, table } from './frame.js';
+import { Pager } from './pager.js';
 
 /** @typedef {import('../api/types.js').Session} Session */
+/** @typedef {Session & import('../api/types.js').Fate & {next?: string}} Story */
+
+const PAGE = 100;
 
 /** @param {bigint} id */
 function spell(id) {
@@ -31,23 +33,52 @@ function parseId(text) {
 
 /**
  * @param {string} id
- * @returns {Promise<Session | undefined>}
+ * @param {string} [after] Where its page of ephemeral nodes starts.
+ * @returns {Promise<Story>}
  */
-async function getSession(id) {
-  const page = await read('/v1/sessions', { limit: 1, after: spell(BigInt(`0x${id}`) - 1n) });
-  return page.sessions.find((/** @type {Session} */ session) => session.id === id);
+function getSession(id, after) {
+  return read(`/v1/sessions/${id}`, { limit: PAGE, after });
+}
+
+/** @param {Story} session */
+function fateOf({ state, timeout_ms: timeoutMs, ended_by: user, ended_from: address }) {
+  const words = {
+    open: 'Open',
+    expired: `Expired: it was not renewed for ${formatDuration(timeoutMs)}`,
+    closed: 'Closed by its own client',
+    ended: `Ended by ${user ?? 'an anonymous caller'}${address ? ` from ${address}` : ''}`,
+  };
+  return words[state];
+}
+
+/** @param {Story} session */
+function factsOf(session) {
+  /** @type {(ms: number | null | undefined) => string} */
+  const time = (ms) => (ms ? formatTime(ms) : '');
+  const { ended_time: endedMs, ended_zxid: zxid, ephemeral_count: count } = session;
+  return facts({
+    Name: session.name,
+    User: session.user,
+    Address: session.peer,
+    Gateway: session.gateway,
+    Timeout: formatDuration(session.timeout_ms),
+    Opened: time(session.opened_time),
+    'Last renewed': time(session.renewed_time),
+    Ended: zxid !== undefined && `${time(endedMs)}, at zxid ${zxid}`,
+    'Ephemeral nodes': session.state === 'open' && formatCount(count),
+  });
 }
 
 /** @param {string} id */
 async function endDialog(id) {
   const session = await getSession(id);
-  if (!session) throw new Error(`Session ${id} has ended already`);
+  if (session.state !== 'open') throw new Error(fateOf(session));
   const effect =
     `This deletes its ${plural(session.ephemeral_count, 'ephemeral node')} and frees its locks. ` +
     'Its client may go on working until it next hears from a gateway.';
   return {
     title: `End session ${id}?`,
-    body: [h('p', {}, effect)],
+    body: [factsOf(session), h('p', {}, effect)],
     action: 'End the session',
     dangerous: true,
     async submit() {
@@ -69,27 +100,32 @@ export function endButton(id) {
  */
 export function sessionView(text) {
   const id = parseId(text.trim());
-  const [about, nodes, rest] = [h('div'), table(['Ephemeral nodes']), h('div')];
+  const nodes = table(['Nodes']);
+  /** @type {Pager<string>} */
+  const pager = new Pager();
+  const [heading, tools, details] = [h('h2', { class: 'grow words' }), h('span'), h('div')];
+  const header = h('header', {}, heading, tools);
+  const about = h('section', { class: 'card', hidden: true }, header, details);
 
-  async function load() {
-    if (!id) return `“${text}” is not a session’s id, which is up to 16 hex digits.`;
-    if (!(await whoAmI()).admin) return 'Only admins may see a session.';
-    return (await getSession(id)) ?? `Session ${id} is not open.`;
+  /** @param {string | undefined} after */
+  async function readPage(after) {
+    const invalid = `“${text}” is not a session’s id, which is up to 16 hex digits.`;
+    const reply = id ? await allowing(getSession(id, after), 'no_node', 'no_auth') : invalid;
+    if (typeof reply === 'string') return { items: [], refusal: reply };
+    if (!(reply instanceof ApiError))
+      return { items: reply.ephemerals ?? [], next: reply.next, session: reply };
+    const unknown = `Session ${id} is not open, and the log holds nothing on its end.`;
+    const denied = 'Only its own user and admins may see a session.';
+    return { items: [], refusal: reply.code === 'no_node' ? unknown : denied };
   }
 
-  /** @param {Session | string} session Or why there is none to show. */
-  function show(session) {
-    if (typeof session === 'string') {
-      update(about, h('div', { class: 'card' }, note(session)));
-      nodes.show([]);
-      update(rest);
-      return;
-    }
-    const tools = [h('span', { class: 'grow' }), endButton(session.id)];
-    update(about, card('Open', tools, facts({ Timeout: formatDuration(session.timeout_ms) })));
-    nodes.show(session.ephemerals.map((path) => [path, pathAnchor(path)]));
-    const more = session.ephemeral_count - session.ephemerals.length;
-    update(rest, more > 0 && note(`and ${formatCount(more)} more`));
+  /** @param {Awaited<ReturnType<typeof readPage>>} page */
+  function show({ items, session, refusal }) {
+    update(heading, session ? fateOf(session) : 'Not known');
+    update(tools, session?.state === 'open' && endButton(session.id));
+    update(details, session ? factsOf(session) : note(refusal));
+    about.hidden = false;
+    nodes.show(items.map((path) => [path, pathAnchor(path)]));
   }
 
   return {
@@ -97,8 +133,11 @@ export function sessionView(text) {
       `Session ${id ?? ''}`,
       h('a', { href: '#/sessions' }, 'Show all sessions'),
       about,
-      h('div', { class: 'card' }, nodes.element, rest),
+      h('div', { class: 'card' }, nodes.element),
+      pager.element,
     ),
-    refresh: latest(load, show),
+    // A renewal is no transaction.
+    timed: true,
+    refresh: () => pager.load(readPage, show),
   };
 }

@@ -1,6 +1,5 @@
 // The open sessions.
 
-import { read } from '../api/client.js';
 import { h, update } from '../lib/dom.js';
 import { formatCount, formatDuration } from '../lib/format.js';
 import { sessionLink } from '../lib/links.js';
@@ -8,6 +7,7 @@ import { note, pathAnchor, sessionAnchor } from '../lib/widgets.js';
 import { whoAmI } from '../shell/identity.js';
 import { frame, table } from './frame.js';
 import { Pager } from './pager.js';
+import { searchBar } from './search.js';
 import { endButton } from './session.js';
 
 /** @typedef {import('../api/types.js').Session} Session */
@@ -19,7 +19,8 @@ const EPHEMERALS_SHOWN = 5;
  * @param {Session} session
  * @returns {import('./frame.js').Row}
  */
-function sessionRow({ id, timeout_ms: timeoutMs, ephemerals, ephemeral_count: count }) {
+function sessionRow(session) {
+  const { id, name, user, peer, ephemerals, ephemeral_count: count } = session;
   const paths = ephemerals.slice(0, EPHEMERALS_SHOWN);
   const rest = count - paths.length;
   const nodes = h(
@@ -29,37 +30,50 @@ function sessionRow({ id, timeout_ms: timeoutMs, ephemerals, ephemeral_count: co
     rest > 0 && h('li', {}, h('a', { href: sessionLink(id) }, `and ${formatCount(rest)} more`)),
     count === 0 && h('li', { class: 'muted' }, 'none'),
   );
-  return [id, sessionAnchor(id), formatDuration(timeoutMs), nodes, endButton(id)];
+  return [
+    id,
+    h('div', {}, sessionAnchor(id), name && h('div', { class: 'words' }, name)),
+    h('div', { class: 'words' }, user ?? 'anonymous', h('div', { class: 'mono muted' }, peer)),
+    formatDuration(session.timeout_ms),
+    nodes,
+    endButton(id),
+  ];
 }
 
 /** @returns {import('../shell/live.js').View} */
 export function sessionsView() {
   /** @type {Pager<string>} */
   const pager = new Pager();
-  const [listing, remark] = [table(['Session', 'Timeout', 'Ephemeral nodes', '']), h('div')];
+  const label = 'Search by id, name, user or address';
+  const bar = searchBar('/v1/sessions', 'session', label, () => pager.rewind());
+  const listing = table(['Session', 'Client', 'Timeout', 'Ephemeral nodes', '']);
+  const remark = h('div');
 
   /** @param {string | undefined} after */
   async function readPage(after) {
+    const { page, summary } = await bar.read({ limit: PAGE, after });
     /** @type {{sessions: Session[], next?: string}} */
-    const { sessions, next } = await read('/v1/sessions', { limit: PAGE, after });
-    return { items: sessions, next };
+    const { sessions, next } = page;
+    return { items: sessions, next, summary };
   }
 
   /** @param {Awaited<ReturnType<typeof readPage>>} page */
-  function show({ items }) {
+  function show({ items, summary }) {
     listing.show(items.map(sessionRow));
-    update(remark, items.length === 0 && note('There are no sessions.'));
+    bar.show(summary);
   }
 
   return {
     element: frame(
       'Sessions',
       'A session’s ephemeral nodes and locks last as long as its client renews it.',
+      bar.element,
       h('div', { class: 'card' }, listing.element, remark),
       pager.element,
     ),
     async refresh() {
-      if ((await whoAmI()).admin) await pager.load(readPage, show);
+      bar.element.hidden = !(await whoAmI()).admin;
+      if (!bar.element.hidden) await pager.load(readPage, show);
       else update(remark, note('Only admins may list the sessions.'));
     },
   };
