@@ -6,7 +6,6 @@
 import { allowing, ApiError, hasCode } from '../api/client.js';
 import { getNode, listChildren } from '../api/nodes.js';
 import { joinPath, nameOf, parentOf, stepsTo } from '../lib/paths.js';
-import { cursorAhead } from './neighbours.js';
 
 const PAGE = 100;
 const WINDOW_MAX = 1000;
@@ -38,6 +37,17 @@ const NEIGHBOURS = 20;
  * @property {Stat | null} stat Null for a node that the user may not read.
  * @property {boolean} unfolded
  */
+
+/**
+ * @param {string} parent
+ * @param {string} name It need not exist.
+ * @param {number} count
+ * @returns {Promise<string | undefined>} The `after` of a listing from `count` names earlier.
+ */
+async function cursorAhead(parent, name, count) {
+  const { children } = await listChildren(parent, { reverse: true, after: name, limit: count + 1 });
+  return children[count];
+}
 
 export class TreeModel {
   /** @type {Map<string, Branch>} The unfolded nodes. */
