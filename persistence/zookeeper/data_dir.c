@@ -46,11 +46,9 @@ static int compare_files(const void *a, const void *b)
 /* Oldest first. */
 static GArray *list_files(const char *folder, const char *names, GError **error)
 {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    if (!entries) {
-        fail_errno(error, "read the folder", folder);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
+    if (!entries)
         return NULL;
-    }
     GArray *files = g_array_new(false, false, sizeof(struct file));
     g_array_set_clear_func(files, file_clear);
     g_autoptr(GRegex) pattern = g_regex_new(names, G_REGEX_RAW, 0, NULL);
@@ -69,9 +67,9 @@ static bool map_file(struct file *file, GError **error)
 {
     if (file->zxid > ZXID_MAX)
         return FILES_FAIL(error, "the zxid of %s leaves no room to go on", file->path);
-    g_autoptr(GMappedFile) mapped = g_mapped_file_new(file->path, false, NULL);
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new(file->path, false, error);
     if (!mapped)
-        return fail_errno(error, "read", file->path);
+        return false;
     file->bytes = g_mapped_file_get_bytes(mapped);
     return true;
 }
@@ -278,9 +276,11 @@ static char *folder_to_write(const char *dir)
 bool data_dir_check_unused(const char *data_dir, GError **error)
 {
     g_autofree char *folder = folder_to_write(data_dir);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    if (access(folder, F_OK) != 0)
+        return errno == ENOENT || fail_errno(error, "reach", folder);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
     if (!entries)
-        return errno == ENOENT || fail_errno(error, "read the folder", folder);
+        return false;
     return !g_dir_read_name(entries) ||
            FILES_FAIL(error, "%s is not empty: move it away, or name another folder", folder);
 }

@@ -128,7 +128,9 @@ def test_logs_that_are_elsewhere_must_be_named_or_given_up(tmp_path):
     logs = files.write(tmp_path / "logs", {"log.3": log([THREE])})
     assert "--zookeeper-logs" in move("import", data, None, "--dry-run", status=1).stderr
     done = move("import", data, None, "--dry-run", "--zookeeper-logs", tmp_path / "x", status=1)
-    assert f"{tmp_path}/x: No such file" in done.stderr
+    assert f"{tmp_path}/x" in done.stderr and "No such file" in done.stderr
+    done = move("import", data / "version-2/snapshot.2", None, "--dry-run", status=1)
+    assert "Not a directory" in done.stderr
     assert last_zxid(move("import", data, None, "--dry-run", "--zookeeper-logs", logs)) == 3
     assert last_zxid(move("import", data, None, "--dry-run", "--snapshot-only")) == 2
     files.write(data, {"snapshot.2": FUZZY})

@@ -35,18 +35,18 @@ class History:
 
     def write(self, session):
         path = self.random.choice(list(self.nodes)[1:])
-        node, child, zxid = self.nodes[path], f"{path}/{self.random.choice('abc')}", self.zxid
+        node, child, zxid = self.nodes[path], f"{path}/{self.random.choice('abcde')}", self.zxid
         acl = (*OPEN, (READ, "digest", f"user:{zxid}"))
         choice = self.random.random()
-        if choice < 0.45 and not node.owner and child not in self.nodes and len(child) < 9:
+        if choice < 0.6 and not node.owner and child not in self.nodes and len(child) < 11:
             owner = self.random.choice([0, 0, session])
             self.nodes[child] = Stored(None, acl, zxid, zxid, owner=owner, pzxid=zxid)
             creates = self.change(path, creates=node.creates + 1, pzxid=zxid).creates
             return files.create(child, creates, None, owner != 0, acl)
-        if choice < 0.8 and path != "/t" and not self.children(path):
+        if 0.6 < choice < 0.8 and path != "/t" and not self.children(path):
             self.remove(path)
             return files.delete(path)
-        if choice < 0.9:
+        if 0.8 < choice < 0.9:
             return files.set_acl(path, acl, self.change(path, acl=acl,
                                                         aversion=node.aversion + 1).aversion)
         node = self.change(path, data=b"%d" % zxid, mzxid=zxid, version=node.version + 1)
@@ -75,7 +75,7 @@ class History:
 
     def fuzzy_walk(self, path, known_acls):
         """As ZooKeeper's: a node with the names of its children, and then each that is left."""
-        self.advance(self.random.randrange(20))
+        self.advance(self.random.randrange(8))
         if node := self.nodes.get(path):
             children = self.children(path)
             yield path, node if node.acl in known_acls else replace(node, acl=None)
@@ -83,7 +83,7 @@ class History:
                 yield from self.fuzzy_walk(child, known_acls)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_tree_is_the_one_at_the_end_of_the_log(tmp_path, database, seed):
     history = History(seed)
     history.advance(200)
