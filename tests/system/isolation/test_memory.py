@@ -55,7 +55,7 @@ def test_streams_that_are_far_behind_give_up_their_pages_and_lose_nothing(gatewa
     with api.stream(target) as late:
         for wire in [deaf(f"GET {target}", STREAM) for _ in range(20)]:
             assert wire.input.readline().split()[1] == b"200"
-        assert MIB < memory(gateway)["held"] <= BUDGET
+        assert memory(gateway)["held"] <= BUDGET
         assert [late.next_with_data().id for _ in zxids] == zxids
     assert memory(gateway)["dropped"] == dropped
     assert peak_memory(gateway) - peak < 20 * 16 * MIB

@@ -179,4 +179,5 @@ def test_the_released_gateway_leads_and_keeps_sasl_acls(start_gateway, start_kaz
     assert [tuple(entry.id) for entry in app.get_acls("/a")[0]] == [
         ("sasl", "app"), ("x509", "CN=a:b,O=é")]
     old.api.post("/v1/snapshots", expect=200)
-    start_gateway(database=old.database, binary=released_binary()).api.get("/v1/nodes/a", expect=403)
+    reader = start_gateway(database=old.database, binary=released_binary())
+    reader.api.get("/v1/nodes/a", expect=403)

@@ -62,8 +62,8 @@ def test_a_wrong_password_fails_and_closes(gateway, connect, credential):
 def test_the_order_of_credentials_does_not_matter(gateway, connect, dial, other):
     first = connect(gateway)
     first.do(f.auth(other), f.auth(APP))
-    path = first.do(f.create("/order-", mode=Mode.SEQUENTIAL,
-                             acl=[(f.ALL, "digest", make_digest_acl_credential(*other.split(":")))]))
+    acl = [(f.ALL, "digest", make_digest_acl_credential(*other.split(":")))]
+    path = first.do(f.create("/order-", mode=Mode.SEQUENTIAL, acl=acl))
     second = dial(gateway)
     second.resume(first)
     second.do(f.auth(other), f.auth(APP), f.get_data(path))
