@@ -96,6 +96,15 @@ enum log_continuation log_read_on(struct db *db, struct log_position *position, 
     return LOG_CONTINUED;
 }
 
+bool log_continues(struct db *db, struct log_position position, bool *continues, GError **error)
+{
+    g_autoptr(PGresult) row =
+        db_query_row(db, "SELECT " LOG_CONTINUES " FROM snapshot",
+                     DB_ARGS(db_int(position.zxid), db_int(position.checksum)), error);
+    *continues = row && db_get_int(row, 0, 0);
+    return row != NULL;
+}
+
 static bool touches_scope(const struct txn *txn, const struct log_scan *scan)
 {
     for (const struct change *change = txn->changes; change < txn->changes + txn->count; change++) {

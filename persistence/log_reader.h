@@ -18,6 +18,15 @@ enum log_continuation {
 enum log_continuation log_read_on(struct db *db, struct log_position *position, int64_t until,
                                   GPtrArray *txns, GError **error);
 
+/* Whether the log passes through `position`, or is trimmed past it. */
+bool log_continues(struct db *db, struct log_position position, bool *continues, GError **error);
+
+/* The same, for a statement that selects from `snapshot` and has the position in $1 and $2. */
+#define LOG_CONTINUES                                                                         \
+    "($1::bigint < trimmed_zxid OR coalesce((SELECT (last_zxid, checksum) = ($1, $2::bigint)" \
+    "     OR (first_zxid - 1, previous) = ($1, $2)"                                           \
+    "     FROM log WHERE last_zxid >= $1 ORDER BY last_zxid LIMIT 1), false))"
+
 /* Fills in the scan's answer, but for `failed`. */
 bool log_read_scan(struct db *db, struct log_scan *scan, GError **error);
 
