@@ -130,8 +130,10 @@ static enum db_progress judge_failure(const struct db *db, const PGresult *resul
         fail_with_connection(db, error);
         return DB_LOST;
     }
-    g_set_error_literal(error, DB_ERROR,
-                        has_state(result, "42") ? DB_ERROR_DENIED : DB_ERROR_FAILED, message);
+    enum db_error code = has_state(result, "42")      ? DB_ERROR_DENIED
+                         : has_state(result, "55P03") ? DB_ERROR_LOCKED
+                                                      : DB_ERROR_FAILED;
+    g_set_error_literal(error, DB_ERROR, (int)code, message);
     db_group_doubt_pooler(db->group);
     if (has_state(result, "25006"))
         db_member_note_read_only(db->member);
