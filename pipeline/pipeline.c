@@ -50,8 +50,6 @@ static void name_gateway(const struct pipeline *pipeline, struct op *open)
 void pipeline_begin(struct pipeline *pipeline, struct request *request)
 {
     request->arrived = pipeline->clock();
-    request->int32_versions |= request->session.attachment != 0;
-    request->unthrottled |= request->session.attachment != 0;
     pipeline->stats.received += !request->internal && !request->forwarded;
     if (request->client) {
         request->client->received++;
