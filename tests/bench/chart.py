@@ -19,13 +19,11 @@ def draw(comparisons: list[Comparison], file: Path) -> None:
     for place, bar in enumerate(comparisons):
         axes.barh(place, bar.advantage - 1, left=1, height=0.6,
                   color=AHEAD if bar.advantage >= 1 else BEHIND)
-        axes.annotate(f"{bar.advantage:.2f}×", (max(bar.advantage, bar.target, 1), place),
+        axes.annotate(f"{bar.advantage:.2f}×", (max(bar.advantage, 1), place),
                       xytext=(6, 0), textcoords="offset points", va="center", color=INK)
     places = range(len(comparisons))
-    axes.scatter([bar.target for bar in comparisons], places, marker="|", s=260, linewidths=2,
-                 color="#e69f00", label="target", zorder=3)
 
-    ends = [1, *(end for bar in comparisons for end in (bar.advantage, bar.target))]
+    ends = [1, *(bar.advantage for bar in comparisons)]
     ticks = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
@@ -37,5 +35,4 @@ def draw(comparisons: list[Comparison], file: Path) -> None:
     axes.tick_params(axis="y", length=0)
     axes.axvline(1, color=INK, linewidth=1)
     axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.legend(loc="upper right", frameon=False, markerscale=0.7)
     figure.savefig(file, facecolor="white", metadata={"Date": None})

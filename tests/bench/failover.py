@@ -1,69 +1,92 @@
-"""How long writes stop when the leader of three gateways is lost."""
+"""How long writes stop when the leader of three is lost, beside a ZooKeeper ensemble."""
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from signal import SIGKILL, SIGSTOP, SIGTERM, Signals
 from statistics import median
 
 from bench import Settings, require
+from bench.clusters import by_role, start_ensemble, start_gateways
 from bench.report import Table, verdict
-from bench.servers import LEASE_MS, Pgkeeper, StockPostgres, settle, wait_until
-from support.client import Client
+from bench.servers import Pgkeeper, ZooKeeper, settle, wait_until
+from zookeeper import frames
+from zookeeper.raw import Closed, RawClient
 
 # What the leader is sent, and the seconds in which writes should resume.
 ROWS = {
-    "failover-kill": (SIGKILL, LEASE_MS / 1000 + 1),
-    "failover-freeze": (SIGSTOP, LEASE_MS / 1000 + 1),
-    "failover-term": (SIGTERM, 0.5),
+    "failover-kill": (SIGKILL, 0.3),
+    "failover-freeze": (SIGSTOP, 1.5),
+    "failover-term": (SIGTERM, 0.1),
 }
 
 
-def writes(client: Client) -> bool:
-    with suppress(TimeoutError):
-        reply = client.put("/v1/nodes/probe")
-        require(reply.status in (200, 201, 503, 504), f"a write failed: {reply}")
-        return reply.status < 300
-    return False
-
-
-def outage_seconds(postgres: StockPostgres, gateways: list[Pgkeeper], signal: Signals) -> float:
-    """From the signal to the first write that a follower accepts. A lock must stay held."""
-    leader, follower, _ = sorted(gateways, key=lambda it: it.api.stats()["role"] != "leader")
+def pgkeeper_outage(gateways: list[Pgkeeper], signal: Signals) -> float:
+    """From the signal to the first write under the next leader. No write may fail meanwhile, and
+    a lock must stay held."""
+    leader, *followers = sorted(gateways, key=lambda it: it.api.stats()["role"] != "leader")
+    api = followers[0].api
+    session = api.open_session(10_000)
+    fence = api.post("/v1/locks/held", session=session, expect=200)["fence"]
     settle()
-    session = follower.api.open_session(10_000)
-    fence = follower.api.post("/v1/locks/held", session=session, expect=200)["fence"]
-    epoch = postgres.epoch()
 
-    # It gives up on a write that went to the old leader, as a client with a deadline would.
-    with Client(follower.port, session=session, timeout=0.1, validate=False) as client:
-        began = time.monotonic()
-        leader.signal(signal)
-        # Until then, a write that succeeds may still be the old leader's work.
-        wait_until(lambda: postgres.epoch() > epoch, "a takeover")
-        wait_until(lambda: writes(client), "writes to resume")
-        seconds = time.monotonic() - began
+    def write() -> None:
+        reply = api.put("/v1/nodes/probe", headers={"Idempotency-Key": str(time.monotonic())})
+        require(reply.status < 300, f"a write failed: {reply}")
 
-    holder = follower.api.get("/v1/locks/held", expect=200)["holder"]
+    began = time.monotonic()
+    leader.signal(signal)
+    write()
+    # Until then, a write that succeeds may be the old leader's work.
+    wait_until(lambda: any(it.api.stats()["role"] == "leader" for it in followers), "a takeover")
+    write()
+    seconds = time.monotonic() - began
+
+    holder = api.get("/v1/locks/held", expect=200)["holder"]
     require(holder is not None and holder["fence"] == fence, "the lock changed hands")
-    follower.api.delete("/v1/sessions/current", session=session, expect=200)
+    api.delete("/v1/sessions/current", session=session, expect=200)
     if signal == SIGSTOP:
         leader.signal(SIGKILL)
     leader.wait_for_exit()
     leader.start()
-    for gateway in gateways:
-        gateway.wait_ready()
+    return seconds
+
+
+def zookeeper_outage(ensemble: list[ZooKeeper], signal: Signals) -> float:
+    """The same, for a client that connects again as fast as it can."""
+    leader, follower, _ = by_role(ensemble)
+    with closing(RawClient(follower.zk_port)) as first:
+        first.greet()
+        first.do(frames.set_data("/"))
+    epoch = first.last_zxid >> 32
+    settle()
+
+    def writes() -> bool:
+        with suppress(Closed, OSError), closing(RawClient(follower.zk_port)) as client:
+            client.resume(first)
+            return client.ask(frames.set_data("/")).zxid >> 32 > epoch
+        return False
+
+    began = time.monotonic()
+    leader.signal(signal)
+    wait_until(writes, "writes to resume")
+    seconds = time.monotonic() - began
+    leader.kill()
+    leader.start()
     return seconds
 
 
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
-    table = Table(f"Failover: three gateways, a lease of {LEASE_MS} ms, {settings.runs} runs",
-                  ["The leader gets", "Writes resume, median s", "Worst s", "Target"])
+    table = Table(f"Failover: seconds until writes resume, in {settings.runs} runs",
+                  ["The leader gets", "pgkeeper, median", "Worst", "ZooKeeper, median", "Worst",
+                   "Target"])
     with ExitStack() as stack:
-        postgres = StockPostgres(stack)
-        gateways = [Pgkeeper(stack, settings, postgres) for _ in range(3)]
+        gateways = start_gateways(stack, settings)
+        ensemble = [] if settings.alone else start_ensemble(stack)
         for signal, target in map(ROWS.__getitem__, names):
-            times = [outage_seconds(postgres, gateways, signal) for _ in range(settings.runs)]
-            table.add(signal.name, median(times), max(times),
-                      verdict(f"{target:g} s", max(times) <= target))
+            ours = [pgkeeper_outage(gateways, signal) for _ in range(settings.runs)]
+            theirs = [zookeeper_outage(ensemble, signal) for _ in range(settings.runs) if ensemble]
+            rival: list[str | float] = [median(theirs), max(theirs)] if theirs else ["", ""]
+            table.add(signal.name, median(ours), max(ours), *rival,
+                      verdict(f"{target:g} s", median(ours) <= target))
     yield table

@@ -10,7 +10,7 @@ from bench.report import Comparison, Table, medians, verdict
 from bench.servers import Pgkeeper, StockPostgres, ZooKeeper, rss_mib, settle
 
 ROWS = ["million-tail", "million-restart", "million-memory"]
-RSS_MIB_TARGET = 300
+RSS_MIB_TARGET = 220
 
 Contender = Pgkeeper | ZooKeeper
 
@@ -34,8 +34,7 @@ def compare(table: Table, work: str, unit: str, runs: list[list[float]], share: 
     cells: list[str | float] = []
     for theirs in rivals:
         cells += [theirs, f"{ours / theirs:.2f}×", verdict(f"{share}×", ours <= share * theirs)]
-        table.comparisons.append(Comparison(f"Large tree: {work}", "ZooKeeper", theirs / ours,
-                                            1 / share))
+        table.comparisons.append(Comparison(f"Large tree: {work}", "ZooKeeper", theirs / ours))
     table.add(f"{work}, {unit}", ours, *cells)
 
 
@@ -66,7 +65,7 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
     table = Table(f"{nodes:,} nodes", ["Figure", "pgkeeper", "ZooKeeper", "Ratio", "Target"])
     with ExitStack() as stack:
         postgres = StockPostgres(stack)
-        servers: list[Contender] = [Pgkeeper(stack, settings, postgres, lease_ms=1000)]
+        servers: list[Contender] = [Pgkeeper(stack, settings, postgres)]
         if not settings.alone:
             servers.append(ZooKeeper(stack))
         progress(f"creating {nodes:,} nodes")
@@ -78,7 +77,7 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
             add_tail(table, settings, servers, nodes)
         if "million-restart" in names:
             runs = [list(map(restart_seconds, servers)) for _ in range(settings.runs)]
-            compare(table, "kill -9 to ready", "s", runs, 0.6)
+            compare(table, "kill -9 to ready", "s", runs, 0.2)
         if "million-memory" in names:
             for server in servers:
                 restart_seconds(server)

@@ -18,12 +18,11 @@ from support.postgres import postgres_program
 
 @dataclass(frozen=True)
 class Comparison:
-    """A bar of the chart: how many times better pgkeeper did than a rival, and was meant to."""
+    """A bar of the chart: how many times better pgkeeper did than a rival."""
 
     work: str
     rival: str
     advantage: float
-    target: float
 
 
 @dataclass

@@ -6,10 +6,12 @@ tests=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 built=$(dirname "$tests")/build-checks/release
 
 "$tests/../server/install-packages.sh" build database bench
+export PGKEEPER_PYSPARK=${PGKEEPER_PYSPARK:-$built/../pyspark}
+"$tests/install-zookeeper.sh" "$PGKEEPER_PYSPARK"
 if [[ -v PGKEEPER_BINARY ]]; then
-    "$tests/build.sh" release zkload
+    "$tests/build.sh" release relay zkload
 else
-    "$tests/build.sh" release zkload pgkeeper
+    "$tests/build.sh" release relay zkload pgkeeper
     export PGKEEPER_BINARY=$built/pgkeeper
 fi
 PYTHONPATH=$tests:$tests/system exec /usr/bin/python3 -m bench "$@"

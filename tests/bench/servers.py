@@ -3,12 +3,12 @@
 Each lasts as long as the stack that it is given.
 """
 
+import os
 import shutil
 import signal
-import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -22,8 +22,11 @@ from support.gateway import Gateway
 from support.ports import HOST, free_port
 from support.postgres import OWNER, postgres_program, query, run_as_owner
 from support.processes import Command, scratch_folder, spawn
+from zookeeper.raw import word
 
-LEASE_MS = 3000
+# ZooKeeper 3.9 and what it needs, among the jars of conda-forge's pyspark.
+ZOOKEEPER_JARS = ("zookeeper", "commons-io", "commons-cli", "metrics-core", "netty", "slf4j-api",
+                  "snappy-java")
 
 
 def wait_until(ready: Callable[[], object], what: str) -> None:
@@ -80,6 +83,9 @@ class Server:
 
         wait_until(ready, f"{self._command[0]} to start")
 
+    def signal(self, number: int) -> None:
+        os.kill(self.pid, number)
+
     def kill(self) -> None:
         if self._process:
             self._process.send_signal(self.stop_signal)
@@ -87,21 +93,32 @@ class Server:
 
 
 class ZooKeeper(Server):
-    def __init__(self, stack: ExitStack) -> None:
+    """Alone; or as member `number` of `ensemble`, and then it may not serve yet."""
+
+    def __init__(self, stack: ExitStack, number: int = 0, ensemble: Sequence[str] = ()) -> None:
         self.zk_port = free_port()
         self._folder = folder = new_folder(stack)
+        self._alone = not ensemble
+        (folder / "myid").write_text(str(number))
         (folder / "zoo.cfg").write_text(
             f"dataDir={folder}\nclientPortAddress={HOST}\nclientPort={self.zk_port}\n"
-            "tickTime=2000\nmaxClientCnxns=0\nadmin.enableServer=false\n")
-        super().__init__(stack, folder, ["java", "-cp", "/usr/share/java/zookeeper.jar",
-                                         "org.apache.zookeeper.server.ZooKeeperServerMain",
-                                         folder / "zoo.cfg"])
+            "tickTime=2000\ninitLimit=10\nsyncLimit=5\nmaxClientCnxns=0\nadmin.enableServer=false\n"
+            + "".join(f"server.{place}={member}\n" for place, member in enumerate(ensemble, 1)))
+        jars = Path(os.environ["PGKEEPER_PYSPARK"]).glob("**/pyspark/jars/*.jar")
+        classpath = ":".join(str(jar) for jar in jars if jar.name.startswith(ZOOKEEPER_JARS))
+        super().__init__(stack, folder, [
+            "java", "-cp", classpath,
+            "org.apache.zookeeper.server.quorum.QuorumPeerMain", folder / "zoo.cfg"])
+
+    def mode(self) -> str:
+        """Empty while it does not serve."""
+        # While it starts, it may accept a connection and never answer it.
+        with suppress(OSError):
+            return word(self.zk_port, "srvr", timeout=0.1).partition("Mode: ")[2].partition("\n")[0]
+        return ""
 
     def serves(self) -> bool:
-        # While it starts, it may accept a connection and never answer it.
-        with socket.create_connection((HOST, self.zk_port), timeout=0.1) as connection:
-            connection.sendall(b"srvr")
-            return b"Mode: " in connection.makefile("rb").read()
+        return not self._alone or bool(self.mode())
 
     def snapshots_taken(self) -> int:
         return len(list(self._folder.glob("version-2/snapshot.*")))
@@ -131,13 +148,27 @@ class StockPostgres(Server):
 
     stop_signal = signal.SIGQUIT
 
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, stack: ExitStack, primary_port: int = 0) -> None:
+        """A standby, if it is given a primary."""
         self.folder = folder = new_folder(stack, OWNER)
-        self.conninfo = f"host={folder} user=postgres dbname=postgres"
-        run_as_owner(postgres_program("initdb"), "-D", folder / "data", "-U", "postgres",
-                     "-E", "UTF8", "--locale=C")
+        self.port = free_port()
+        self.conninfo = f"host={folder} port={self.port} user=postgres dbname=postgres"
+        if primary_port:
+            run_as_owner(postgres_program("pg_basebackup"), "-D", folder / "data", "-R",
+                         "-c", "fast", "-d", f"host={HOST} port={primary_port} user=postgres")
+        else:
+            run_as_owner(postgres_program("initdb"), "-D", folder / "data", "-U", "postgres",
+                         "-E", "UTF8", "--locale=C")
         super().__init__(stack, folder, [postgres_program("postgres"), "-D", folder / "data",
-                                         "-h", "", "-k", folder], OWNER)
+                                         "-h", HOST, "-p", str(self.port), "-k", folder], OWNER)
+
+    def add_standby(self, stack: ExitStack, port: int) -> None:
+        """A synchronous one, which reaches this server at `port`."""
+        StockPostgres(stack, port)
+        query(self.conninfo, "ALTER SYSTEM SET synchronous_standby_names = '*'")
+        query(self.conninfo, "SELECT pg_reload_conf()")
+        wait_until(lambda: self.value("SELECT count(*) FROM pg_stat_replication "
+                                      "WHERE sync_state = 'sync'"), "the standby")
 
     def serves(self) -> bool:
         return bool(self.value("SELECT 1"))
@@ -160,14 +191,18 @@ class StockPostgres(Server):
 
 
 class Pgkeeper(Gateway):
-    """A gateway on `postgres`, or without one on its private PostgreSQL."""
+    """A gateway on `postgres`, or without one on its private PostgreSQL.
+
+    It uses PostgreSQL's Unix socket, or TCP to `port`.
+    """
 
     def __init__(self, stack: ExitStack, settings: Settings, postgres: StockPostgres | None = None,
-                 *flags: str | int, lease_ms: int = LEASE_MS) -> None:
+                 *flags: str | int, port: int = 0) -> None:
         folder = new_folder(stack, OWNER)
-        storage = ["--db", postgres.conninfo] if postgres else ["--data-dir", f"{folder}/data"]
-        super().__init__(folder / "log",
-                         [*storage, "--lease-ms", lease_ms, *flags, *settings.flags], None)
+        route = f" host={HOST} port={port}" if port else ""
+        storage = (["--db", postgres.conninfo + route] if postgres
+                   else ["--data-dir", f"{folder}/data"])
+        super().__init__(folder / "log", [*storage, *flags, *settings.flags], None)
         self.api = self.client(validate=False)
         stack.callback(self.close)
         if postgres:

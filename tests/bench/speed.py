@@ -30,13 +30,13 @@ class Load:
 
 # The load, pgkeeper's port for it, and the multiple of each rival's rate to reach.
 ROWS: dict[str, tuple[Load, str, dict[str, float]]] = {
-    "http-write-1": (Load(True, 1), HTTP, {ZOOKEEPER: 1.0}),
-    "http-write-64": (Load(True, 64), HTTP, {ZOOKEEPER: 1.1, ETCD: 4}),
-    "http-read-64": (Load(False, 64), HTTP, {ZOOKEEPER: 1.7, ETCD: 10}),
-    "zk-write-64": (Load(True, 64), ZK, {ZOOKEEPER: 1.5}),
+    "http-write-1": (Load(True, 1), HTTP, {ZOOKEEPER: 1.2}),
+    "http-write-64": (Load(True, 64), HTTP, {ZOOKEEPER: 1.4, ETCD: 4}),
+    "http-read-64": (Load(False, 64), HTTP, {ZOOKEEPER: 1.8, ETCD: 10}),
+    "zk-write-64": (Load(True, 64), ZK, {ZOOKEEPER: 1.8}),
     "zk-read-64": (Load(False, 64), ZK, {ZOOKEEPER: 2}),
     "zk-write-16x64": (Load(True, 16, 64), ZK, {ZOOKEEPER: 4}),
-    "zk-read-16x64": (Load(False, 16, 64), ZK, {ZOOKEEPER: 10}),
+    "zk-read-16x64": (Load(False, 16, 64), ZK, {ZOOKEEPER: 15}),
 }
 
 
@@ -111,6 +111,6 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
         for rival, target in rivals.items():
             ratio = typical[load, port].rate / typical[load, rival].rate
             ratios.add(work, rival, f"{ratio:.2f}×", verdict(f"{target}×", ratio >= target))
-            ratios.comparisons.append(Comparison(work, rival, ratio, target))
+            ratios.comparisons.append(Comparison(work, rival, ratio))
     if ratios.rows:
         yield ratios

@@ -51,7 +51,7 @@ def fan_out(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str, str]:
         times = [broadcast_ms(pgkeeper, "/news", streams) for _ in range(10 * settings.runs)]
     return (f"One change to {count:,} streams",
             f"median {figure(median(times))} ms, worst of {len(times)} {figure(max(times))} ms",
-            verdict("50 ms", max(times) <= 50))
+            verdict("30 ms", max(times) <= 30))
 
 
 ROWS = {"watchers-idle": idle, "watchers-fan-out": fan_out}
