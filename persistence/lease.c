@@ -1,12 +1,10 @@
 #include "persistence/lease.h"
 
+#include "persistence/standby.h"
+
 static const char survey_sql[] =
     "SELECT format, id, link_secret, restored_zxid, halted,"
-    "       epoch, beat, lease_ms, holder, owns_database, address,"
-    "       $1::bigint < trimmed_zxid OR"
-    "       (SELECT (last_zxid, checksum) = ($1, $2::bigint) OR"
-    "               (first_zxid - 1, previous) = ($1, $2)"
-    "        FROM log WHERE last_zxid >= $1 ORDER BY last_zxid LIMIT 1),"
+    "       epoch, beat, lease_ms, holder, owns_database, address, " LOG_CONTINUES ","
     "       newest.*," LOG_EXTENT_COLUMNS " FROM tree, leader, snapshot"
     " LEFT JOIN (SELECT last_zxid, checksum FROM log ORDER BY 1 DESC LIMIT 1) AS newest ON true";
 
@@ -36,7 +34,8 @@ enum {
 static const char take_sql[] =
     "UPDATE leader SET epoch = epoch + 1, beat = beat + 1, lease_ms = $3::bigint,"
     " holder = $4::bigint, owns_database = $5::bigint <> 0, address = $6::text"
-    " WHERE (epoch, beat) = ($1::bigint, $2::bigint) AND NOT halted RETURNING " STAMP;
+    " WHERE (epoch, beat, holder) = ($1::bigint, $2::bigint, $7::bigint) AND NOT halted"
+    " RETURNING " STAMP;
 
 static const char beat_sql[] = "UPDATE leader SET beat = beat + 1" IF_STAMPED " RETURNING " STAMP;
 
@@ -95,8 +94,8 @@ bool lease_take(struct db *db, const struct lease *seen, const struct lease *our
 {
     return update(db, take_sql,
                   DB_ARGS(db_int(seen->epoch), db_int(seen->beat), db_int(ours->length_ms),
-                          db_int(ours->holder), db_int(ours->owns_database),
-                          db_text(ours->address)),
+                          db_int(ours->holder), db_int(ours->owns_database), db_text(ours->address),
+                          db_int(seen->holder)),
                   stamp, granted, error);
 }
 
@@ -126,8 +125,14 @@ bool lease_hand_back(struct db *db, int64_t led_epoch, GError **error)
         error);
 }
 
-bool lease_halt(struct db *db, const struct survey *survey, GError **error)
+bool lease_halt(struct db *db, const struct survey *survey, struct log_position known,
+                GError **error)
 {
-    return db_execute(db, "UPDATE leader SET halted = true WHERE restored_zxid = $1::bigint",
-                      DB_ARGS(db_int(survey->restored_zxid)), error);
+    return standby_await(db, error) &&
+           db_execute(
+               db,
+               "UPDATE leader SET halted = true FROM snapshot"
+               " WHERE restored_zxid = $3::bigint AND NOT " LOG_CONTINUES,
+               DB_ARGS(db_int(known.zxid), db_int(known.checksum), db_int(survey->restored_zxid)),
+               error);
 }

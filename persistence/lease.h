@@ -42,5 +42,7 @@ bool lease_cover(struct db *db, struct lease_stamp *stamp, bool *granted, GError
  * that this gateway has led, and else once an earlier leader's cover has run out. */
 bool lease_hand_back(struct db *db, int64_t led_epoch, GError **error);
 
-/* Stops every gateway, unless `pgkeeper restored` has run since the survey. */
-bool lease_halt(struct db *db, const struct survey *survey, GError **error);
+/* Stops every gateway, if this server can commit, its log does not pass through `known`, and
+ * `pgkeeper restored` has not run since the survey. */
+bool lease_halt(struct db *db, const struct survey *survey, struct log_position known,
+                GError **error);

@@ -1,6 +1,7 @@
 #include "persistence/loader.h"
 
 #include "persistence/arrays.h"
+#include "persistence/standby.h"
 #include "persistence/stories.h"
 #include "persistence/wall_time.h"
 #include "pipeline/base/clock.h"
@@ -165,13 +166,6 @@ static bool replay_log(struct db *db, struct loader *loader, struct log_position
     }
 }
 
-/* A commit whose backend was ended is visible before a synchronous standby has it. This one comes
- * later in the WAL, so it waits until the standby has all that was read. */
-static bool await_standby(struct db *db, GError **error)
-{
-    return db_script(db, "SELECT FROM tree FOR KEY SHARE", error);
-}
-
 bool loader_load(struct db *db, struct loaded_tree *tree, GError **error)
 {
     g_autoptr(GString) path = g_string_new(NULL);
@@ -181,7 +175,7 @@ bool loader_load(struct db *db, struct loaded_tree *tree, GError **error)
     bool loaded = db_script(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", error) &&
                   load_snapshot(db, &loader, tree, error) &&
                   replay_log(db, &loader, &tree->end, error) && db_script(db, "COMMIT", error) &&
-                  await_standby(db, error);
+                  standby_await(db, error);
     if (!loaded)
         g_clear_pointer(&loader.state, state_free);
     tree->state = loader.state;

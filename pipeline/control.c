@@ -186,8 +186,10 @@ static void settle_locks(struct pipeline *pipeline)
 static void begin_waiting(struct pipeline *pipeline, bool all)
 {
     struct request *request;
-    while ((request = turnstile_take(&pipeline->turnstile, pipeline->state, all)))
-        pipeline_begin(pipeline, request);
+    while ((request = turnstile_take(&pipeline->turnstile, pipeline->state, all))) {
+        pipeline_receive(pipeline, request);
+        dispatch_late(&pipeline->dispatch, request, instant_ms(request->arrived));
+    }
     turnstile_end_turn(&pipeline->turnstile);
 }
 
@@ -317,7 +319,7 @@ void pipeline_lead(struct pipeline *pipeline, struct followers *followers)
 
 void pipeline_renew_all(struct pipeline *pipeline)
 {
-    sessions_extend(&pipeline->state->sessions, SESSION_GRACE_MS_FULL);
+    sessions_renew_all(&pipeline->state->sessions);
     attachments_revoke_all(&pipeline->attachments);
 }
 

@@ -60,7 +60,7 @@ GArray *gateways_new(void);
 
 /* Leading. */
 
-/* The state must be at the end of the log. Sessions carry on with the time that they had left. */
+/* The state must be at the end of the log. Sessions get a reprieve for the pause. */
 void pipeline_lead(struct pipeline *pipeline, struct followers *followers);
 
 /* Before leading after another gateway: gives every session a full timeout. */

@@ -70,16 +70,21 @@ static bool has_lost_connection(const struct dispatch *dispatch, const struct re
     return !attachments_has(dispatch->attachments, &request->session);
 }
 
+void dispatch_late(struct dispatch *dispatch, struct request *request, int64_t now_ms)
+{
+    if (request->status != STATUS_OK)
+        pass_failure(dispatch, request);
+    else if (has_lost_connection(dispatch, request))
+        refuse(dispatch, request, "its connection has ended");
+    else
+        dispatch_request(dispatch, request, now_ms);
+}
+
 void dispatch_again(struct dispatch *dispatch, struct request_queue requests, int64_t now_ms)
 {
     for (struct request *request; (request = request_queue_pop(&requests));) {
         backlog_discharge(dispatch->backlog, request);
-        if (request->status != STATUS_OK)
-            pass_failure(dispatch, request);
-        else if (has_lost_connection(dispatch, request))
-            refuse(dispatch, request, "its connection has ended");
-        else
-            dispatch_request(dispatch, request, now_ms);
+        dispatch_late(dispatch, request, now_ms);
     }
 }
 

@@ -24,7 +24,10 @@ struct stage *dispatch_stage(const struct dispatch *dispatch);
 
 void dispatch_request(struct dispatch *dispatch, struct request *request, int64_t now_ms);
 
-/* The same for requests that have waited, or that a stage has given back. */
+/* The same for one that has waited, whose connection may have ended meanwhile. */
+void dispatch_late(struct dispatch *dispatch, struct request *request, int64_t now_ms);
+
+/* The same for those that were held, or that a stage has given back. */
 void dispatch_again(struct dispatch *dispatch, struct request_queue requests, int64_t now_ms);
 
 /* Sends on what is held, or refuses what can wait no longer. */

@@ -42,5 +42,5 @@ static inline int64_t pipeline_now_ms(const struct pipeline *pipeline)
     return instant_ms(pipeline->clock());
 }
 
-/* Starts a request that has passed the turnstile. */
-void pipeline_begin(struct pipeline *pipeline, struct request *request);
+/* Counts and stamps a request that has passed the turnstile. Dispatch comes next. */
+void pipeline_receive(struct pipeline *pipeline, struct request *request);

@@ -47,7 +47,7 @@ static void name_gateway(const struct pipeline *pipeline, struct op *open)
     }
 }
 
-void pipeline_begin(struct pipeline *pipeline, struct request *request)
+void pipeline_receive(struct pipeline *pipeline, struct request *request)
 {
     request->arrived = pipeline->clock();
     pipeline->stats.received += !request->internal && !request->forwarded;
@@ -64,14 +64,15 @@ void pipeline_begin(struct pipeline *pipeline, struct request *request)
 
     if (request->consistency == CONSISTENCY_STALE && !may_be_stale(pipeline, request))
         request->consistency = CONSISTENCY_LINEARIZABLE;
-    dispatch_request(&pipeline->dispatch, request, instant_ms(request->arrived));
 }
 
 void pipeline_submit(struct pipeline *pipeline, struct request *request)
 {
     if (pipeline->service.stopping ||
-        turnstile_pass(&pipeline->turnstile, pipeline->state, request))
-        pipeline_begin(pipeline, request);
+        turnstile_pass(&pipeline->turnstile, pipeline->state, request)) {
+        pipeline_receive(pipeline, request);
+        dispatch_request(&pipeline->dispatch, request, instant_ms(request->arrived));
+    }
 }
 
 void pipeline_abandon(struct pipeline *pipeline G_GNUC_UNUSED, struct request *request)

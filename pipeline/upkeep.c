@@ -5,18 +5,13 @@ enum {
     TURN_ITEMS_MAX = 500,
     /* ZooKeeper's pings wait behind their connection's writes, so a stall stops renewals. */
     STALL_MS = 500,
-    /* After a shorter pause, sessions get just its length: a full timeout each time would keep a
-     * silent one for ever where connections are often replaced. */
-    LONG_PAUSE_MS = 2000,
     REAP_RETRY_MS = 1000,
 };
 
 void upkeep_resume(struct upkeep *upkeep, int64_t now_ms)
 {
-    int64_t pause_ms = now_ms - upkeep->last_turn_ms;
     upkeep->last_turn_ms = now_ms;
-    sessions_extend(&upkeep->state->sessions,
-                    pause_ms < LONG_PAUSE_MS ? pause_ms : SESSION_GRACE_MS_FULL);
+    sessions_reprieve(&upkeep->state->sessions);
 }
 
 static void advance_session_time(struct upkeep *upkeep, int64_t now_ms, int64_t stall_ms)

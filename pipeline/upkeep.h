@@ -18,7 +18,7 @@ void upkeep_drop_receipts(struct upkeep *upkeep, int64_t now_ms);
 
 /* On the leader, while it serves. The caller submits the requests that these return. */
 
-/* Makes up to the sessions for the time since its last turn. */
+/* After a pause, for which no session may suffer. */
 void upkeep_resume(struct upkeep *upkeep, int64_t now_ms);
 
 /* Moves session time on, unless PostgreSQL has kept requests waiting for a long `stall_ms`. */

@@ -107,6 +107,7 @@ void forward_renew(struct forward *forward, const struct request *request)
         return;
     struct request *renewal = request_new(OP_PING);
     renewal->session = request->session;
+    renewal->session.attachment = 0; /* Its connection may no longer own the session. */
     renewal->done = end_renewal;
     forward->link->send(forward->link, renewal, true);
 }
@@ -186,8 +187,8 @@ void forward_take_back(struct forward *forward, struct request *request, bool at
     }
 }
 
-/* Cuts the line at its first request that was taken back. Whatever was answered behind that has
- * overtaken it, so has changed nothing, and must be asked again after it. */
+/* Cuts the line at its first request that was taken back. A read that was answered behind that must
+ * be asked again after it; a write may have been made. */
 static void cut_line(struct forward *forward, struct client *client, struct request_queue *recalled)
 {
     struct request_queue line = client->line;
@@ -197,7 +198,8 @@ static void cut_line(struct forward *forward, struct client *client, struct requ
         if (g_hash_table_contains(forward->taken_back, request))
             rest = recalled;
         else if (rest == recalled)
-            g_hash_table_insert(forward->taken_back, request, NULL);
+            g_hash_table_insert(forward->taken_back, request,
+                                GINT_TO_POINTER(request_is_write(request)));
         request_queue_push(rest, request);
     }
 }

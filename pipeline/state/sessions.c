@@ -58,28 +58,35 @@ void sessions_close(struct sessions *sessions, int64_t id)
     g_hash_table_remove(sessions->by_id, &id);
 }
 
-/* The next step of session time may count time that has passed already. */
-static int64_t full_life_ms(const struct sessions *sessions, const struct session *session)
-{
-    return sessions->time_ms + SESSION_STEP_MS_MAX + session->timeout_ms;
-}
-
 void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms)
 {
-    session->expires_ms = MAX(session->expires_ms, full_life_ms(sessions, session) + extra_ms);
+    /* The next step of session time may count time that passed before this renewal. */
+    int64_t expires_ms = sessions->time_ms + SESSION_STEP_MS_MAX + session->timeout_ms + extra_ms;
+    session->expires_ms = MAX(session->expires_ms, expires_ms);
+    session->reprieved = false;
 }
 
-void sessions_extend(struct sessions *sessions, int64_t grace_ms)
+static void restart(struct sessions *sessions, bool even_if_reprieved)
 {
     GHashTableIter iterator;
     struct session *session;
     g_hash_table_iter_init(&iterator, sessions->by_id);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&session)) {
-        int64_t full_ms = full_life_ms(sessions, session) + SESSION_LOCAL_READS_MS;
-        int64_t extended_ms = MAX(session->expires_ms, sessions->time_ms) + grace_ms;
-        session->expires_ms = MAX(session->expires_ms, MIN(extended_ms, full_ms));
+        if (even_if_reprieved || !session->reprieved)
+            sessions_renew(sessions, session, SESSION_LOCAL_READS_MS);
+        session->reprieved = true;
         deadline_set(sessions->checks, &session->check, session->expires_ms);
     }
+}
+
+void sessions_renew_all(struct sessions *sessions)
+{
+    restart(sessions, true);
+}
+
+void sessions_reprieve(struct sessions *sessions)
+{
+    restart(sessions, false);
 }
 
 struct session *sessions_take_expired(struct sessions *sessions)

@@ -9,7 +9,6 @@ enum {
     SESSION_STEP_MS_MAX = 100,
     /* How long a follower may answer a session's reads after the leader renewed it. */
     SESSION_LOCAL_READS_MS = 250,
-    SESSION_GRACE_MS_FULL = INT32_MAX,
 };
 
 struct session {
@@ -24,6 +23,7 @@ struct session {
     int64_t expires_ms;      /* In session time. */
     struct deadline check;   /* Never after `expires_ms`, so a renewal need not move it. */
     int64_t renewed_wall_ms; /* The last request that this leader saw, or 0. */
+    bool reprieved;          /* It has been given a full timeout since its last renewal. */
     bool timeout_changed;    /* Another timeout than `timeout_ms` may be on its way to the log. */
 };
 
@@ -48,9 +48,12 @@ void sessions_close(struct sessions *sessions, int64_t id);
 /* Gives the session its timeout, and `extra_ms`, from now. */
 void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms);
 
-/* After a time in which clients could not renew: gives every session this much longer, up to a
- * full timeout. */
-void sessions_extend(struct sessions *sessions, int64_t grace_ms);
+/* For a new leader: gives every session a full timeout. */
+void sessions_renew_all(struct sessions *sessions);
 
-/* A session whose time is up, or NULL. Each is returned once, until they are extended. */
+/* The same after a pause in which clients could not renew, but only once between two renewals: else
+ * frequent reconnects would keep a silent session for ever. */
+void sessions_reprieve(struct sessions *sessions);
+
+/* A session whose time is up, or NULL. Each is returned once, until one of those two. */
 struct session *sessions_take_expired(struct sessions *sessions);

@@ -155,7 +155,7 @@ static void perform(struct cluster *cluster, const struct election_action *actio
         pipeline_stop_holding(cluster->pipeline);
         break;
     case ACTION_LOG:
-        log_once(cluster, action, "still following");
+        log_once(cluster, action, "carrying on");
         break;
     case ACTION_SNAPSHOT:
         pg_store_last_snapshot(cluster->store, election->applied.zxid);
@@ -184,6 +184,7 @@ static void step(struct cluster *cluster, struct election_event event)
 static struct election_event with_error(struct election_event event, const GError *error)
 {
     static const enum fault faults[] = {[DB_ERROR_FAILED] = FAULT_PASSING,
+                                        [DB_ERROR_LOCKED] = FAULT_LOCKED,
                                         [DB_ERROR_DENIED] = FAULT_DENIED,
                                         [DB_ERROR_UNFIT] = FAULT_UNFIT,
                                         [DB_ERROR_DAMAGED] = FAULT_DAMAGED};
@@ -307,8 +308,8 @@ int cluster_wait_ms(const struct cluster *cluster)
 {
     if (cluster->uplink.error)
         return 0;
-    int64_t due_ms = election_next_tick_ms(&cluster->election);
-    return (int)CLAMP(due_ms - clock_steady_ms(), 0, HEARTBEAT_MS);
+    int64_t wait_ms = election_next_tick_ms(&cluster->election) - clock_steady_ms();
+    return (int)CLAMP(wait_ms, 0, HEARTBEAT_MS);
 }
 
 /* Its beginning and end. */

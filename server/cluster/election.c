@@ -84,7 +84,8 @@ static void give_up(struct step *step, GLogLevelFlags level, const char *reason)
     act(step, ACTION_REFUSE);
 }
 
-/* A follower keeps its link: its clients' renewals need nothing of PostgreSQL. */
+/* A follower keeps its link: its clients' renewals need nothing of PostgreSQL. A leader outwaits a
+ * lock, which is most likely its own slow commit's, and which would stop a successor too. */
 static void on_trouble(struct step *step, const struct election_event *event, bool fatal)
 {
     struct election_action action = {ACTION_LOG, 0, "PostgreSQL", event->detail,
@@ -93,7 +94,8 @@ static void on_trouble(struct step *step, const struct election_event *event, bo
         action.type = ACTION_EXIT;
         emit(step, action);
         stand_down(step, 0, action.reason, action.detail);
-    } else if (step->e->state == STATE_FOLLOWING) {
+    } else if (step->e->state == STATE_FOLLOWING ||
+               (step->e->state == STATE_LEADING && event->fault == FAULT_LOCKED)) {
         emit(step, action);
     } else {
         stand_down(step, action.level, action.reason, action.detail);
@@ -135,10 +137,13 @@ static bool check_log(struct step *step, const struct survey *survey)
         e->tree = TREE_UNCHECKED;
     if (!must_load && survey->tree_id != e->tree_id) {
         give_up(step, G_LOG_LEVEL_CRITICAL, other_tree);
-    } else if (!must_load && (survey->halted || !survey->continues)) {
+    } else if (!must_load && survey->halted) {
         give_up(step, G_LOG_LEVEL_CRITICAL, lost_commits);
-        if (!survey->halted)
-            ask(step, QUERY_HALT);
+    } else if (!must_load && !survey->continues) {
+        /* It may be a former primary, which the halt finds out. */
+        give_up(step, G_LOG_LEVEL_WARNING,
+                "this PostgreSQL lacks commits that the gateway knows of");
+        ask(step, QUERY_HALT);
     } else if (must_load || e->tree == TREE_OVERTAKEN) {
         load(step);
     } else {
@@ -155,7 +160,7 @@ static void on_replica(struct step *step, const struct election_event *event)
         /* A log that was replaced looks damaged too, until the next survey tells which it is. */
         bool damaged = event->fault == FAULT_DAMAGED;
         on_trouble(step, event,
-                   e->tree == TREE_ABSENT ? event->fault != FAULT_PASSING
+                   e->tree == TREE_ABSENT ? event->fault > FAULT_LOCKED
                                           : damaged && e->damage_seen);
         e->damage_seen = damaged;
         if (e->tree == TREE_CONTINUED)
@@ -195,7 +200,9 @@ static bool is_lease_free(const struct step *step, enum presence presence)
 
     int64_t patience_ms = seen->length_ms + ROUND_TRIPS_PER_BEAT * (step->now_ms - e->asked_ms);
     /* It lives, and waits for PostgreSQL as any successor would. It gives up by itself. */
-    if (presence == PRESENCE_BUSY && (excused || e->heard_ms > e->seen_ms + seen->length_ms / 2))
+    if (presence == PRESENCE_BUSY && step->now_ms - e->heard_ms < seen->length_ms)
+        return false;
+    if (presence == PRESENCE_BUSY && excused)
         patience_ms += QUERY_PATIENCE_MS;
     return step->now_ms - e->seen_ms >= patience_ms;
 }
@@ -220,7 +227,8 @@ static void choose_role(struct step *step, enum presence presence)
 static void see(struct step *step, const struct lease *lease)
 {
     struct election *e = step->e;
-    bool new_epoch = lease->epoch != e->seen.epoch;
+    /* A failover can undo a takeover that was never acknowledged, and so free its epoch. */
+    bool new_epoch = lease->epoch != e->seen.epoch || lease->holder != e->seen.holder;
     bool new_beat = !new_epoch && lease->beat != e->seen.beat;
     if (new_epoch && is_linked(e))
         stand_down(step, G_LOG_LEVEL_MESSAGE, "the lease has changed hands", NULL);
@@ -234,8 +242,8 @@ static void see(struct step *step, const struct lease *lease)
 
     e->seen = *lease;
     e->may_hold = lease->holder == e->options.self;
-    if (e->may_hold && e->led_epoch && lease->epoch == e->led_epoch + 1)
-        e->led_epoch = lease->epoch;
+    bool unbroken = e->may_hold && e->led_epoch && lease->epoch <= e->led_epoch + 1;
+    e->led_epoch = unbroken ? lease->epoch : 0;
 }
 
 static void on_surveyed(struct step *step, const struct survey *survey)
@@ -332,16 +340,10 @@ static void on_taken(struct step *step, const struct election_event *event)
         bool none_covered = handed_back || e->led_epoch == e->seen.epoch;
         e->state = STATE_SUCCEEDING;
         e->lead_at_ms = step->now_ms + (none_covered ? 0 : LEASE_WAIT_MS);
-        learn(e, event->survey->end);
+        e->end = event->survey->end;
         note_beat(e);
         act(step, ACTION_ADMIT);
     }
-}
-
-static bool waits_only_to_lead(const struct election *e)
-{
-    return e->state == STATE_SUCCEEDING && !e->leaving && e->replica == REPLICA_IDLE &&
-           e->applied.zxid == e->known.zxid;
 }
 
 static void lead(struct step *step)
@@ -353,6 +355,18 @@ static void lead(struct step *step)
     e->led_epoch = e->seen.epoch;
     act(step, ACTION_LEAD);
     cover(step, e->beat_ms);
+}
+
+/* Even reading on would show watchers what the last leader's readers may not see yet. */
+static void lead_once_caught_up(struct step *step)
+{
+    struct election *e = step->e;
+    if (step->now_ms < e->lead_at_ms)
+        return;
+    e->lead_at_ms = 0;
+    learn(e, e->end);
+    if (e->replica == REPLICA_IDLE && e->applied.zxid == e->known.zxid && !e->leaving)
+        lead(step);
 }
 
 static void on_confirmed(struct step *step, enum query_kind query, bool granted)
@@ -476,8 +490,8 @@ static void proceed(struct step *step, bool wants_cover)
     struct election *e = step->e;
     if (e->state == STATE_LINKING && !e->leaving)
         follow_once_caught_up(step);
-    else if (waits_only_to_lead(e) && step->now_ms >= e->lead_at_ms)
-        lead(step);
+    else if (e->state == STATE_SUCCEEDING)
+        lead_once_caught_up(step);
     if (e->tree == TREE_CONTINUED && e->replica == REPLICA_IDLE &&
         e->applied.zxid < e->known.zxid) {
         e->replica = REPLICA_READING;
@@ -514,8 +528,8 @@ int64_t election_next_tick_ms(const struct election *election)
         return election->resigned_ms + HAND_BACK_MS_MAX;
     if (election->state == STATE_GONE)
         return INT64_MAX;
-    return MIN(next_query_ms(election),
-               waits_only_to_lead(election) ? election->lead_at_ms : INT64_MAX);
+    bool waits = election->state == STATE_SUCCEEDING && election->lead_at_ms;
+    return MIN(next_query_ms(election), waits ? election->lead_at_ms : INT64_MAX);
 }
 
 struct election election_new(const struct election_options *options, int64_t now_ms)

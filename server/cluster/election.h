@@ -16,7 +16,7 @@ enum election_state {
     STATE_LINKING,    /* Calls the holder, and reads the log as far as that has come. */
     STATE_FOLLOWING,  /* Serves through the link. */
     STATE_TAKING,     /* Has asked for the lease. */
-    STATE_SUCCEEDING, /* Holds the lease, reads the log to its end, and waits out the last cover. */
+    STATE_SUCCEEDING, /* Holds the lease, waits out the last cover, and reads the log to its end. */
     STATE_LEADING,    /* Serves, and appends. */
     STATE_RESIGNING,  /* Hands back the lease, if the row may name it. */
     STATE_GONE,
@@ -69,10 +69,11 @@ struct election {
     bool may_hold;     /* The row may name this gateway. */
 
     /* Holding. */
-    int64_t beat_ms;      /* When its last change to the row was asked for. */
-    int64_t confirmed_ms; /* When it last heard that it had passed the fence. */
-    int64_t lead_at_ms;   /* When every earlier leader's cover has run out. */
-    int64_t led_epoch;    /* It was the last to lead up to here. 0 if it has not led. */
+    int64_t beat_ms;         /* When its last change to the row was asked for. */
+    int64_t confirmed_ms;    /* When it last heard that it had passed the fence. */
+    int64_t lead_at_ms;      /* When every earlier leader's cover has run out; 0 after that. */
+    struct log_position end; /* Of the log, as it took over. */
+    int64_t led_epoch;       /* It was the last to lead up to here. 0 if it has not led. */
 
     enum tree_standing tree;
     enum replica_job replica;
@@ -93,6 +94,7 @@ struct election {
 
 enum fault {
     FAULT_PASSING, /* Trying again may help. */
+    FAULT_LOCKED,  /* The same, and it had no effect. */
     FAULT_DENIED,
     FAULT_UNFIT,
     FAULT_DAMAGED,

@@ -67,7 +67,7 @@ static bool run(struct job *job, struct db *db, GError **error)
     case QUERY_HAND_BACK:
         return lease_hand_back(db, query->led_epoch, error);
     case QUERY_HALT:
-        return lease_halt(db, &query->findings.survey, error);
+        return lease_halt(db, &query->findings.survey, query->known, error);
     default:
         return survey_with_holder(query, db, error);
     }

@@ -59,15 +59,15 @@ static bool read_rows(struct job *job, struct db *db, GError **error)
     struct read_job *read = CONTAINER_OF(job, struct read_job, job);
     const struct log_position *until = &read->until;
     read->continuation = log_read_on(db, &read->position, until->zxid, read->txns, error);
-    if (read->continuation == LOG_FAILED)
+    if (read->continuation == LOG_FAILED || read->continuation == LOG_TRIMMED)
+        return read->continuation == LOG_TRIMMED;
+    /* Rows short of `until` count only if they lead there: a former primary may have others. */
+    bool leads_there = read->position.checksum == until->checksum;
+    if (read->position.zxid < until->zxid && !log_continues(db, *until, &leads_there, error))
         return false;
-    if (read->continuation == LOG_ENDED ||
-        (read->position.zxid >= until->zxid && read->position.checksum != until->checksum)) {
-        g_set_error(error, DB_ERROR, DB_ERROR_FAILED,
-                    "the log lacks the leader's commit at zxid %" G_GINT64_FORMAT, until->zxid);
-        return false;
-    }
-    return true;
+    return (leads_there && read->continuation == LOG_CONTINUED) ||
+           db_fail(error, "the log lacks the leader's commit at zxid %" G_GINT64_FORMAT,
+                   until->zxid);
 }
 
 static void apply_rows(struct job *job, const GError *error)

@@ -28,4 +28,6 @@ add_mutant(cover_past_old_lease "a stale read" "CLAMP(lease_end_ms," "CLAMP(INT6
 add_mutant(no_wait_for_old_lease "a stale read" "gateway_generation(seen->holder) > 1)" "true)")
 add_mutant(no_new_timeouts "an early expiry" "act(step, ACTION_RENEW_ALL)" "(void)0")
 add_mutant(link_alone_is_evidence "a takeover" "presence == PRESENCE_GONE &&" "")
-add_mutant(no_catching_up "a stale read|VIOLATION: a leader is not at the end" "learn(e, event->survey->end)" "(void)0")
+add_mutant(reading_on_in_the_wait "a stale read" "e->end = event->survey->end" "learn(e, e->end = event->survey->end)")
+add_mutant(undone_epoch_is_led "a stale read|VIOLATION: an early expiry" "unbroken ? lease->epoch : 0" "unbroken ? lease->epoch : e->led_epoch")
+add_mutant(no_catching_up "a stale read|VIOLATION: a leader is not at the end" "learn(e, e->end)" "(void)0")

@@ -117,6 +117,7 @@ static void send_query(struct gateway *gateway)
     packet.query = election->query;
     packet.epoch = election->query == QUERY_HAND_BACK ? election->led_epoch : election->seen.epoch;
     packet.beat = election->seen.beat;
+    packet.holder = election->seen.holder;
     packet.stamp = gateway->stamp;
     packet.lease_ms = gateway->lease_ms;
     packet.event.position = election->known;
@@ -159,6 +160,8 @@ static void take_answer(const struct packet *packet)
     event.survey = &packet->survey;
     if (event.granted)
         gateway->stamp = packet->stamp;
+    if (event.type == EVENT_READ) /* Its watchers hear of it. */
+        show_read(event.position.zxid, 0);
     if (event.type == EVENT_APPENDED) {
         show_write(event.position.zxid);
         if (packet->closes_session) {

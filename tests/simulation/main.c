@@ -96,19 +96,37 @@ static void delay_standby(G_GNUC_UNUSED int victim, int64_t ms)
     store.replication_ms = one_in(2) ? 0 : ms / 4;
 }
 
+static void promote(G_GNUC_UNUSED const struct packet *packet)
+{
+    store_fail_over();
+    store.replication_ms = 0;
+}
+
 static void fail_over(G_GNUC_UNUSED int victim, G_GNUC_UNUSED int64_t ms)
 {
     store_fail_over();
+}
+
+/* The standby is lost, and what comes back is promoted. */
+static void fail_over_later(G_GNUC_UNUSED int victim, int64_t ms)
+{
+    store.replication_ms = FAULT_MS_MAX / 4;
+    schedule(ms / 4, &(struct packet){.deliver = promote});
 }
 
 static const struct fault_kind {
     const char *name;
     void (*deal)(int victim, int64_t ms);
 } fault_kinds[] = {
-    {"cut links", cut_links},         {"freeze", freeze},
-    {"kill or start", kill_or_start}, {"terminate or start", terminate_or_start},
-    {"cut store", cut_store},         {"delay store", delay_store},
-    {"delay standby", delay_standby}, {"fail over", fail_over},
+    {"cut links", cut_links},
+    {"freeze", freeze},
+    {"kill or start", kill_or_start},
+    {"terminate or start", terminate_or_start},
+    {"cut store", cut_store},
+    {"delay store", delay_store},
+    {"delay standby", delay_standby},
+    {"fail over", fail_over},
+    {"fail over later", fail_over_later},
 };
 
 /* The packet's number is how many kinds to draw from. */

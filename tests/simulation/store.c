@@ -101,6 +101,8 @@ static void commit(struct packet packet)
     versions[packet.version % VERSIONS_KEPT] = store.primary;
     packet.deliver = replicate;
     schedule(draw(0, 2) + store.replication_ms, &packet);
+    if (store.replication_ms > 0 && one_in(3)) /* Its wait is cancelled. */
+        fail(packet);
 }
 
 void store_catch_up(void)
@@ -129,7 +131,8 @@ static bool change_lease(const struct packet *packet)
 {
     struct lease lease = store.primary.lease;
     if (packet->query == QUERY_TAKE) {
-        if (lease.epoch != packet->epoch || lease.beat != packet->beat)
+        if (lease.epoch != packet->epoch || lease.beat != packet->beat ||
+            lease.holder != packet->holder)
             return false;
         /* A site may forbid ending backends. */
         int holder = connection_of(lease.holder);

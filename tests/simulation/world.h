@@ -17,7 +17,7 @@ struct packet {
     enum channel channel;
     int64_t number; /* Of the call or link. */
     int64_t timeline, version;
-    int64_t epoch, beat, stamp, lease_ms;
+    int64_t epoch, beat, holder, stamp, lease_ms;
     int64_t started_ms, session, floor_zxid;
     enum query_kind query;
     bool closes_session;

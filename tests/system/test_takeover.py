@@ -164,10 +164,10 @@ def test_commits_slower_than_the_lease_cause_no_takeover(start_gateway):
     followers = itertools.cycle([start_gateway(database=leader.database) for _ in range(2)])
     leader.database.sql("""
         CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS
-            'BEGIN PERFORM pg_sleep(1.7); RETURN NULL; END';
+            'BEGIN PERFORM pg_sleep(4.5); RETURN NULL; END';
         CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON log INITIALLY DEFERRED
             FOR EACH ROW EXECUTE FUNCTION linger()""")
     before = epoch(leader.database)
-    for number in range(3):
+    for number in range(2):
         next(followers).api.post(f"/v1/nodes/n{number}", expect=201)
     assert epoch(leader.database) == before

@@ -146,17 +146,19 @@ static void test_a_long_pause_gives_every_session_a_full_timeout(void)
     CHECK_INT(overview().sessions, 0);
 }
 
-static void test_short_pauses_give_a_silent_session_only_their_length(void)
+static void test_pauses_reprieve_a_session_once_between_two_renewals(void)
 {
-    enum { PAUSE_MS = 200 };
-    owner_of("/e");
-    for (int i = 0; i < 2; i++) {
-        pass_ms(TIMEOUT_MS / 2);
-        pause_for(PAUSE_MS);
+    struct caller *owner = owner_of("/e");
+    for (int i = 0; i < 3; i++) {
+        pass_ms(TIMEOUT_MS);
+        pause_for(TIMEOUT_MS);
+        pass_ms(TIMEOUT_MS);
+        CHECK_TEXT(ping(owner), "ok");
     }
-    pass_ms(2 * PAUSE_MS);
-    CHECK_INT(overview().sessions, 1);
-    pass_ms(GRACE_MS);
+    for (int i = 0; i < 4; i++) {
+        pause_for(TIMEOUT_MS);
+        pass_ms(TIMEOUT_MS / 3);
+    }
     CHECK_INT(overview().sessions, 0);
 }
 
@@ -206,7 +208,7 @@ int main(void)
         TEST(test_a_frozen_server_ends_no_session),
         TEST(test_a_stalled_commit_ends_no_session),
         TEST(test_a_long_pause_gives_every_session_a_full_timeout),
-        TEST(test_short_pauses_give_a_silent_session_only_their_length),
+        TEST(test_pauses_reprieve_a_session_once_between_two_renewals),
         TEST(test_a_restart_gives_every_session_a_full_timeout),
         TEST(test_a_bound_session_has_one_connection_which_its_end_closes),
     };

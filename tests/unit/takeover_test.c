@@ -211,6 +211,20 @@ static void test_a_read_that_overtook_a_recalled_write_is_asked_again_after_it(v
     CHECK_OUTCOME(read, "ok");
 }
 
+static void test_a_write_that_overtook_a_recalled_read_is_not_made_again(void)
+{
+    struct caller *bound = bound_caller();
+    follow();
+    submit(bound, OP(OP_PING, NULL));
+    struct request *write = submit(bound, OP(OP_CREATE, "/a"));
+    pipeline_answered(rig.pipeline, g_queue_pop_tail(&sent));
+    lose_leader(false);
+    rig_lead();
+    settle();
+    CHECK_OUTCOME(write, "outcome_unknown");
+    CHECK_TEXT(value_at("/a"), "no_node");
+}
+
 static void test_a_held_write_is_dropped_if_the_log_shows_that_its_session_moved(void)
 {
     struct caller *bound = bound_caller();
@@ -271,6 +285,7 @@ int main(void)
         TEST(test_a_write_that_is_refused_twice_is_given_up),
         TEST(test_nothing_succeeds_behind_a_connections_unknown_write),
         TEST(test_a_read_that_overtook_a_recalled_write_is_asked_again_after_it),
+        TEST(test_a_write_that_overtook_a_recalled_read_is_not_made_again),
         TEST(test_a_held_write_is_dropped_if_the_log_shows_that_its_session_moved),
         TEST(test_only_a_move_that_may_be_from_another_gateway_is_logged),
         TEST(test_a_follower_that_cannot_read_the_log_still_renews),
