@@ -14,7 +14,7 @@ import {
 } from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
-import { nodeLink } from '../lib/links.js';
+import { currentPlace, nodeLink } from '../lib/links.js';
 import { joinPath, parentOf } from '../lib/paths.js';
 import { openDialog, prepareDialog, Question } from '../shell/dialog.js';
 import { toast } from '../shell/toast.js';
@@ -76,7 +76,7 @@ function labelFor({ count }) {
  */
 function finish(path, deleted) {
   toast(`Deleted ${plural(deleted, 'node')}`);
-  location.hash = nodeLink(parentOf(path));
+  if (currentPlace().subject === path) location.hash = nodeLink(parentOf(path));
 }
 
 /**

@@ -5,10 +5,10 @@ import { listSubtree } from '../api/nodes.js';
 import { h, reconcile, update } from '../lib/dom.js';
 import { formatCount, plural } from '../lib/format.js';
 import { latest } from '../lib/latest.js';
-import { pastLink } from '../lib/links.js';
+import { nodeLink, pastLink } from '../lib/links.js';
 import { namesOf, tidyPath } from '../lib/paths.js';
 import { equalValues, readable } from '../lib/values.js';
-import { badge, button, card, field, note, pathAnchor, textInput } from '../lib/widgets.js';
+import { badge, button, card, field, note, textInput } from '../lib/widgets.js';
 import { differences } from '../node/differences.js';
 import { aclAsValue, kindOf } from '../node/traits.js';
 import { equalAcls, equalKinds, plan, undoable } from '../past/plan.js';
@@ -85,7 +85,7 @@ function stepElement(step) {
         !equalAcls(then, now) &&
         differences(aclAsValue(then.acl), aclAsValue(now.acl)),
       then && now && !equalKinds(then, now) && note(`It was ${kind(then)}, and is ${kind(now)}.`),
-      h('div', { class: 'actions' }, pathAnchor(path, 'Open the node')),
+      h('div', { class: 'actions' }, h('a', { href: nodeLink(path) }, 'Open the node')),
     );
   const details = h('details', {}, summary);
   details.addEventListener('toggle', () => details.append(body()), { once: true });

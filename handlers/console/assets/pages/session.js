@@ -100,7 +100,7 @@ export function endButton(id) {
  */
 export function sessionView(text) {
   const id = parseId(text.trim());
-  const nodes = table(['Nodes']);
+  const nodes = table(['Node']);
   /** @type {Pager<string>} */
   const pager = new Pager();
   const [heading, tools, details] = [h('h2', { class: 'grow words' }), h('span'), h('div')];
@@ -125,10 +125,12 @@ export function sessionView(text) {
     update(tools, session?.state === 'open' && endButton(session.id));
     update(details, session ? factsOf(session) : note(refusal));
     about.hidden = false;
+    view.timed = session?.state === 'open'; // A renewal is no transaction.
     nodes.show(items.map((path) => [path, pathAnchor(path)]));
   }
 
-  return {
+  /** @type {import('../shell/live.js').View} */
+  const view = {
     element: frame(
       `Session ${id ?? ''}`,
       h('a', { href: '#/sessions' }, 'Show all sessions'),
@@ -136,8 +138,7 @@ export function sessionView(text) {
       h('div', { class: 'card' }, nodes.element),
       pager.element,
     ),
-    // A renewal is no transaction.
-    timed: true,
     refresh: () => pager.load(readPage, show),
   };
+  return view;
 }
