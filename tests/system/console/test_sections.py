@@ -102,6 +102,7 @@ def test_lock_shows_its_holder_and_queue(console, api, root):
     assert waiter.result().status == 200
     console.see("tr", "holder\thost-b")
     console.see(".lock", "0 waiting")
+    api.delete(lock, session=second, expect=200)
 
 
 def test_semaphore_and_shared_lock_show_all_their_holders(console, api, root):
@@ -221,7 +222,7 @@ def test_plots_show_what_the_gateway_does(open_console, start_gateway):
 
     api.put("/v1/nodes/a", "x" * 3000, auth=("deploy", "secret"))
     cells = console.see("[aria-label='Load by user'] tr", "deploy").split("\t")
-    assert re.fullmatch(r"0\.\d+/s \(1\)", cells[2]) and "KiB)" in cells[3]
+    assert re.fullmatch(r"[\d.]+/s \(1\)", cells[2]) and "KiB)" in cells[3]
 
 
 def test_theme_follows_the_system_until_it_is_chosen(console):

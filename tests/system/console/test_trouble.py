@@ -33,13 +33,16 @@ def test_frozen_gateway_is_not_current_even_after_a_pause(console, gateway):
     console.expect_failed_requests("net::ERR_", 503)
     console.open_node("/")
     console.see("#live", "Live")
+    console.run("""new MutationObserver(() => {
+        if (document.getElementById('live').innerText === 'Not current')
+            window.timedOutBefore ??= performance.getEntriesByType('resource')
+                                                 .some((entry) => entry.responseStatus === 0);
+    }).observe(document.getElementById('live'), {childList: true})""")
     gateway.freeze()
     try:
         console.see("#live", "Not current")
         console.see("#outage", "What you see was current at")
-        # It did not wait for a request to time out.
-        assert console.run("""return performance.getEntriesByType('resource')
-                              .every((entry) => entry.responseStatus > 0)""")
+        assert console.run("return window.timedOutBefore") is False
         for state in ["Paused", "Not current"]:
             console.press("p")
             assert console.texts("#live") == [state]
@@ -57,8 +60,8 @@ def test_hanging_proxy_shows_no_session_under_anothers_url(open_console, gateway
     console.visit(f"sessions/{first}")
     console.see("button", "End")
     console.see("#live", "Live")
-    console.press("p")
     proxy.stall()
+    console.press("p")
     console.press("p")
     assert console.texts("#live") == ["Not current"]
 
