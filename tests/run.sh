@@ -17,6 +17,9 @@ With no stage, all of these run:
   fuzz       a short seeded run of each fuzz target, or --fuzz-seconds of each
   faults     a minute of the fault harness
 
+This runs only by name:
+  firefox    a smoke run of the console in Firefox
+
 These run only by name, as root, each in a fresh Debian system:
   installed  the .deb, built from a fresh clone and installed with the clone gone
   image      the Docker image, alone on a volume and against PGKEEPER_DB
@@ -28,7 +31,7 @@ END
 }
 
 usual_stages=(lint unit system package compose asan tsan fuzz faults)
-other_stages=(installed image readme)
+other_stages=(firefox installed image readme)
 # These only compute. In a full run they get what the others, which mostly wait, leave idle.
 spare_time_stages=(lint fuzz)
 builds=build-checks
@@ -96,6 +99,7 @@ run_stage() {
     tsan) system_tests tsan 'concurrent and not release_only' ;;
     fuzz) tests/fuzz/run.sh ${fuzz_seconds:+--seconds "$fuzz_seconds"} ;;
     faults) test_variant release tests/system/faults ;;
+    firefox) test_variant release tests/system/console/smoke_firefox.py ;;
     installed | image | readme) run_pytest "tests/install/test_fresh_$1.py" --timeout 3600 ;;
     esac
 }
@@ -192,6 +196,7 @@ groups=()
 for stage in "${stages[@]}"; do
     case $stage in
     lint) groups+=(build test lint) ;;
+    firefox) groups+=(build database test firefox) ;;
     installed | image | readme) groups+=(database test fresh) ;;
     *) groups+=(build database examples package test) ;;
     esac

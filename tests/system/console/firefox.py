@@ -1,22 +1,16 @@
-"""A smoke run of the console in headless Firefox, on a gateway of its own."""
+"""Headless Firefox."""
 
 import json
 import os
 import socket
-import tempfile
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-from selenium.webdriver.common.keys import Keys
-
-from support.client import Client
-from support.gateway import Gateway
 from support.ports import HOST, free_port
 from support.processes import spawn
 from support.waiting import PATIENCE_S, eventually
 
-PASSWORD = "smoke"
 _FIND = """return [...document.querySelectorAll(arguments[0])].find(
     (e) => e.checkVisibility() && !e.disabled && e.innerText.includes(arguments[1]))"""
 
@@ -27,7 +21,7 @@ class Firefox:
     def __init__(self, connection: socket.socket) -> None:
         self._stream = connection.makefile("rwb")
         self._receive()  # Its greeting.
-        self.version = self.call("NewSession")["capabilities"]["browserVersion"]
+        self.call("NewSession")
 
     def call(self, command: str, **parameters: Any) -> Any:
         message = json.dumps([0, 0, f"WebDriver:{command}", parameters]).encode()
@@ -89,51 +83,3 @@ def start_firefox(profile: Path) -> Iterator[Firefox]:
         finally:
             process.terminate()
             process.wait()
-
-
-def walk_through(firefox: Firefox, url: str, api: Client) -> None:
-    api.put("/v1/nodes/app/db?parents", "first", expect=201)
-    api.post("/v1/locks/nightly", "host-a", session=api.open_session(), expect=200)
-    firefox.call("Navigate", url=f"{url}/ui#/nodes/app/db")
-    firefox.type("[name=user]", "admin")
-    firefox.type("[name=password]", PASSWORD + Keys.ENTER)
-    firefox.see(".value", "first")
-    firefox.see("#live", "Live")
-
-    firefox.click("button", "Edit")
-    firefox.type("textarea", Keys.END + ", edited" + Keys.ESCAPE)
-    firefox.click("button", "Keep editing")
-    api.put("/v1/nodes/app/db", "theirs", expect=200)
-    firefox.click("button", "Save")
-    firefox.see(".problem ins", "theirs")
-    firefox.click("button", "Overwrite their change")
-    firefox.see(".value", "first, edited")
-    firefox.click("button", "Delete")
-    firefox.click("dialog button", "Delete 1 node")
-    firefox.see("#toast", "Deleted 1 node")
-    api.get("/v1/nodes/app/db", expect=404)
-
-    for section, text in [("Sessions", "/nightly/"), ("Locks", "host-a"), ("Gateways", "leader"),
-                          ("Activity", "/app/db")]:
-        firefox.click("nav a", section)
-        firefox.see("td", text)
-    firefox.click("#identity", "admin")
-    firefox.click("button", "Sign out")
-    firefox.see("main", "needs a user and a password")
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)  # Under root, PostgreSQL runs as another user.
-        flags = ["--data-dir", folder / "data", "--lease-ms", 10_000]
-        with closing(Gateway(folder / "log", flags, None, auth=("admin", PASSWORD),
-                             env={"PGKEEPER_ADMIN_PASSWORD": PASSWORD})) as gateway:
-            gateway.start()
-            with start_firefox(folder / "profile") as firefox:
-                walk_through(firefox, gateway.url, gateway.api)
-                print(f"The console works in Firefox {firefox.version}.")
-
-
-if __name__ == "__main__":
-    main()
