@@ -13,7 +13,7 @@ COPY --from=build /source/server/install-packages.sh /source/server/packages.txt
 # The user's number is fixed, so that a volume still belongs to it in the next image.
 RUN useradd --uid 7181 --user-group --home-dir /var/lib/pgkeeper pgkeeper \
     && install -d -o pgkeeper -g pgkeeper -m 700 /var/lib/pgkeeper \
-    && /tmp/install/install-packages.sh database examples \
+    && /tmp/install/install-packages.sh database optional examples \
     && apt-get install -y -qq --no-install-recommends /tmp/install/pgkeeper_*.deb \
     && rm -rf /tmp/install /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 COPY docker/healthcheck.sh /usr/local/bin/healthcheck

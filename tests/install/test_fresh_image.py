@@ -97,6 +97,12 @@ def test_it_is_not_root_and_holds_no_compiler(image):
     assert run(*image.command(probe, {})) == "pgkeeper\n"
 
 
+def test_it_holds_what_is_loaded_on_demand(image):
+    probe = ["sh", "-c", "ls /etc/ssl/certs/ca-certificates.crt /usr/lib/*/sasl2/*.so"]
+    listed = run(*image.command(probe, {}))
+    assert "libdigestmd5.so" in listed and "libgssapiv2.so" in listed
+
+
 def test_alone_it_keeps_its_tree_on_the_volume(image, tmp_path):
     # An engine gives a new volume the owner of the image's folder.
     shutil.chown(tmp_path, *map(int, image.config["User"].split(":")))

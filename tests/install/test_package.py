@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import BINARY
+from support import BINARY, REPOSITORY
 from support.gateway import environment, run_pgkeeper
 
 BUILD = BINARY.parent
@@ -65,6 +65,13 @@ def test_the_deb_holds_the_binary_the_unit_and_the_manual(deb, tmp_path):
 
 def test_the_deb_depends_on_its_libraries_and_on_the_programs_that_it_runs(deb):
     depends = output_of("dpkg-deb", "--field", deb, "Depends")
-    for package in ("libcjson", "libcurl3-gnutls", "libglib", "libgnutls", "libmicrohttpd",
-                    "libmimalloc", "libpq", "postgresql", "procps"):
+    for package in ("libcjson", "libcurl3-gnutls", "libglib", "libgnutls", "libgssapi-krb5",
+                    "libmicrohttpd", "libmimalloc", "libpq", "libsasl2", "libsnappy", "postgresql",
+                    "procps", "zlib"):
         assert package in depends
+
+
+def test_the_deb_recommends_what_the_image_adds(deb):
+    [optional] = re.findall(r"(?m)^optional +(.*)", (REPOSITORY / "server/packages.txt").read_text())
+    recommended = output_of("dpkg-deb", "--field", deb, "Recommends")
+    assert recommended.strip().split(", ") == optional.split()
