@@ -90,7 +90,8 @@ static bool take_node(void *context, struct wire_reader *fields, GError **error)
         *numbers[i] = array_get_int(fields);
     stat->kind = (unsigned)kind;
     stat->data_length = (unsigned)length;
-    bool valid = wire_finished(fields) && node->path && !path_problem(node->path, false);
+    bool valid = wire_finished(fields) && node->path && strlen(node->path) <= PATH_BYTES_MAX &&
+                 !path_problem(node->path, false);
     if (valid) {
         tree_restore(&recall->tree->state->tree, node);
         recall->tree->bytes += node_bytes(node);

@@ -54,14 +54,14 @@ struct request_queue upkeep_reap_nodes(struct upkeep *upkeep, int64_t now_ms)
         g_autofree char *path = reapables_take_due(&state->reapables, now_ms);
         if (!path)
             return reaps;
-        const struct node_stat *stat = &tree_find(&state->tree, path)->content.stat;
-        if (!node_stat_is_spent(stat))
+        struct node_stat stat = node_content(tree_find(&state->tree, path)).stat;
+        if (!node_stat_is_spent(&stat))
             continue;
         /* Its delete forgets it again; if that fails, it comes round once more. */
         reapables_schedule(&state->reapables, path, now_ms + REAP_RETRY_MS);
         struct request *reap = request_new_internal(OP_REAP, NULL);
         reap->ops[0].path = g_steal_pointer(&path);
-        reap->ops[0].if_mzxid = stat->mzxid;
+        reap->ops[0].if_mzxid = stat.mzxid;
         request_queue_push(&reaps, reap);
     }
     upkeep->behind = true;

@@ -212,15 +212,16 @@ struct losses {
 static void find_losses(void *context, const char *path, const struct node *node)
 {
     struct losses *losses = context;
-    const struct acl *acl = node->content.acl;
+    struct node_stat stat = node_content(node).stat;
+    const struct acl *acl = node->acl;
     size_t i = 0;
     while (i < acl->count && !g_str_equal(acl->entries[i].scheme, "user"))
         i++;
     if (i < acl->count)
         tally_add(&losses->locked, path, NULL);
-    if (node->content.stat.child_creates > INT32_MAX)
+    if (stat.child_creates > INT32_MAX)
         tally_add(&losses->wrapped, path, NULL);
-    losses->ttl_nodes += node->content.stat.kind == NODE_TTL;
+    losses->ttl_nodes += stat.kind == NODE_TTL;
 }
 
 static size_t count_native_sessions(const struct state *state)

@@ -180,7 +180,7 @@ static void put_sessions(GString *out, GHashTable *sessions)
 static void collect_acl(void *context, G_GNUC_UNUSED const char *path, const struct node *node)
 {
     struct writer *writer = context;
-    const struct acl *acl = node->content.acl;
+    const struct acl *acl = node->acl;
     if (g_hash_table_contains(writer->numbers, acl->text))
         return;
     guint number = g_hash_table_size(writer->numbers) + 1;
@@ -198,11 +198,11 @@ static void put_node(void *context, const char *path, const struct node *node)
 {
     struct writer *writer = context;
     GString *out = writer->out;
-    const struct node_stat *stat = &node->content.stat;
+    struct node_content content = node_content(node);
+    const struct node_stat *stat = &content.stat;
     wire_put_text(out, path_is_root(path) ? "" : path);
-    value_encode(out, node->content.value);
-    wire_put_i64(out,
-                 GPOINTER_TO_UINT(g_hash_table_lookup(writer->numbers, node->content.acl->text)));
+    value_encode(out, node->value);
+    wire_put_i64(out, GPOINTER_TO_UINT(g_hash_table_lookup(writer->numbers, node->acl->text)));
     wire_put_i64(out, stat->czxid);
     wire_put_i64(out, stat->mzxid);
     wire_put_i64(out, stat->ctime);

@@ -4,7 +4,7 @@
 static void walk_below(const struct node *node, GString *path, node_visitor *visit, void *context)
 {
     size_t length = path->len;
-    struct child_cursor cursor = children_after(node->children, (struct span){0});
+    struct child_cursor cursor = children_after(node_children(node), (struct span){0});
     for (const struct node *child; (child = child_cursor_next(&cursor));) {
         g_string_append(g_string_append_c(path, '/'), child->name);
         visit(context, path->str, child);

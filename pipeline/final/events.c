@@ -7,7 +7,7 @@ enum status events_check_access(struct request *request, const struct tree *tree
 {
     const char *path = request->ops[0].path;
     const struct node *node = tree_find(tree, path);
-    return node ? access_check(request, path, &node->content, PERMISSION_READ) : STATUS_OK;
+    return node ? access_check(request, path, node->acl, PERMISSION_READ) : STATUS_OK;
 }
 
 enum status events_begin(struct request *request, const struct tree *tree)
@@ -25,7 +25,7 @@ static bool is_in_scope(const struct request *request, const struct change *chan
 static bool is_readable_now(struct reader *reader, const struct tree *tree, const char *path)
 {
     const struct node *now = tree_find(tree, path);
-    return !now || reader_may_read(reader, now->content.acl);
+    return !now || reader_may_read(reader, now->acl);
 }
 
 bool events_include(const struct request *request, const struct tree *tree,
@@ -81,7 +81,7 @@ static enum sight sight_of(struct reader *reader, const struct state *state,
     /* Whoever may list the parent knows the name, so telling too often does no harm. */
     g_autofree char *parent_path = path_parent(path);
     const struct node *parent = tree_find(&state->tree, parent_path);
-    return parent && reader_may_read(reader, parent->content.acl) ? SIGHT_LOST : SIGHT_UNKNOWN;
+    return parent && reader_may_read(reader, parent->acl) ? SIGHT_LOST : SIGHT_UNKNOWN;
 }
 
 bool events_follow(struct request *request, const struct state *state, struct txn *txn,

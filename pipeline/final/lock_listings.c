@@ -6,11 +6,11 @@ static void add_place(const struct state *state, const struct identity *identity
                       struct holders holders, struct page *page, struct result *result)
 {
     const char *path = ((const struct contender *)g_tree_node_key(at))->path;
-    const struct node_content *node = &tree_find(&state->tree, path)->content;
+    const struct node *node = tree_find(&state->tree, path);
     bool readable = acl_allows(node->acl, identity, PERMISSION_READ);
     struct listed_node listed = {.path = g_strdup(path),
                                  .value = readable ? value_ref(node->value) : NULL,
-                                 .stat = node->stat,
+                                 .stat = node_content(node).stat,
                                  .withheld = !readable,
                                  .queued = !holders_include(holders, path)};
     g_array_append_val(result->nodes, listed);
@@ -58,7 +58,7 @@ void locks_list(const struct state *state, const struct identity *identity, cons
         path = g_tree_node_key(at);
         /* A page must not end on a name that the caller may not learn, so these are not counted. */
         if ((!op->search || strcasestr(path, op->search)) &&
-            acl_allows(tree_find(&state->tree, path)->content.acl, identity, PERMISSION_READ)) {
+            acl_allows(tree_find(&state->tree, path)->acl, identity, PERMISSION_READ)) {
             g_ptr_array_add(result->names, (char *)path);
             page_count(&page, strlen(path));
         }

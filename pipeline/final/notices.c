@@ -136,8 +136,8 @@ static enum notice_type missed_notice(const struct op *op, const struct node *no
     if (!node)
         return NOTICE_DELETED;
     if (op->watch == WATCH_DATA)
-        return node->content.stat.mzxid > op->zxid ? NOTICE_DATA_CHANGED : 0;
-    return node->content.stat.pzxid > op->zxid ? NOTICE_CHILDREN_CHANGED : 0;
+        return node->mzxid > op->zxid ? NOTICE_DATA_CHANGED : 0;
+    return node_content(node).stat.pzxid > op->zxid ? NOTICE_CHILDREN_CHANGED : 0;
 }
 
 enum status notices_restore(struct notices *notices, struct request *request, const struct op *op,
@@ -148,8 +148,7 @@ enum status notices_restore(struct notices *notices, struct request *request, co
         return notices_watch(notices, request, op->path,
                              op->watch == WATCH_EXISTENCE ? WATCH_DATA : op->watch);
     struct client *client = request->client;
-    if (can_hear(client) &&
-        (!node || acl_allows(node->content.acl, client->identity, PERMISSION_READ)))
+    if (can_hear(client) && (!node || acl_allows(node->acl, client->identity, PERMISSION_READ)))
         client->notify(client, missed, op->path, ZXID_NOW);
     return STATUS_OK;
 }
@@ -214,7 +213,7 @@ void notices_fire(struct notices *notices, struct txn *txn, const struct change 
         return;
 
     g_autofree char *path = path_parent(node->path);
-    firing.notice = (struct notice){NOTICE_CHILDREN_CHANGED, path, parent->content.acl, txn->zxid};
+    firing.notice = (struct notice){NOTICE_CHILDREN_CHANGED, path, parent->acl, txn->zxid};
     firing.posted = false;
     fire_at_path(&firing, WATCH_CHILDREN);
     fire_at_path(&firing, WATCH_PERSISTENT);

@@ -16,7 +16,7 @@ struct read {
 
 static enum status require(const struct read *read, unsigned permissions)
 {
-    return access_check(read->request, read->op->path, read->node ? &read->node->content : NULL,
+    return access_check(read->request, read->op->path, read->node ? read->node->acl : NULL,
                         permissions);
 }
 
@@ -31,11 +31,11 @@ static enum status read_node(const struct read *read, enum watch_kind kind)
 {
     if (require(read, PERMISSION_READ) != STATUS_OK)
         return read->request->status;
-    g_assert(read->node);
-    read->result->stat = read->node->content.stat;
-    read->result->value = quotas_shown_value(&read->state->tree, read->op->path,
-                                             &read->node->content, &read->result->stat);
-    read->result->acl = read->op->with_acl ? acl_ref(read->node->content.acl) : NULL;
+    struct node_content node = node_content(read->node);
+    read->result->stat = node.stat;
+    read->result->value =
+        quotas_shown_value(&read->state->tree, read->op->path, &node, &read->result->stat);
+    read->result->acl = read->op->with_acl ? acl_ref(node.acl) : NULL;
     return watch_if_asked(read, kind);
 }
 
@@ -86,9 +86,9 @@ static void read_acl(const struct read *read)
 {
     if (require(read, PERMISSION_READ | PERMISSION_ADMIN) != STATUS_OK)
         return;
-    struct acl *acl = read->node->content.acl;
+    struct acl *acl = read->node->acl;
     bool admin = acl_allows(acl, read->request->identity, PERMISSION_ADMIN);
-    read->result->stat = read->node->content.stat;
+    read->result->stat = node_content(read->node).stat;
     read->result->acl = admin ? acl_ref(acl) : acl_mask_digests(acl);
 }
 

@@ -66,13 +66,13 @@ static enum status check_present_acl(const struct state *state, struct request *
 {
     const char *path = request->ops[0].path;
     const struct node *now = tree_find(&state->tree, path);
-    return now ? access_check(request, path, &now->content, PERMISSION_READ) : STATUS_OK;
+    return now ? access_check(request, path, now->acl, PERMISSION_READ) : STATUS_OK;
 }
 
 static bool is_shut_now(const struct state *state, const struct request *request, const char *path)
 {
     const struct node *now = tree_find(&state->tree, path);
-    return now && !acl_allows(now->content.acl, request->identity, PERMISSION_READ);
+    return now && !acl_allows(now->acl, request->identity, PERMISSION_READ);
 }
 
 static void hide_shut_nodes(const struct state *state, struct request *request)

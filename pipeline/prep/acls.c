@@ -7,7 +7,7 @@ static enum status replace_acl(struct draft *draft, const struct op *op, const c
                                const struct node_content *old, struct result *result)
 {
     struct request *request = draft->request;
-    if (!draft_require(draft, path, PERMISSION_ADMIN) ||
+    if (!draft_permits(draft, path, PERMISSION_ADMIN) ||
         check_age(request, op, path, &old->stat) != STATUS_OK)
         return request->status;
     struct node_content node = {old->stat, old->value, result->acl};
@@ -25,14 +25,15 @@ enum status prepare_set_acl(struct draft *draft, const struct op *op, struct res
     if (check_path(request, op->path, false) != STATUS_OK ||
         !(result->acl = resolve_acl(request, op)))
         return request->status;
-    const struct node_content *top = draft_require(draft, op->path, PERMISSION_ADMIN);
-    if (!top || check_conditions(request, op, &top->stat, top->stat.aversion) != STATUS_OK)
+    struct node_content top;
+    if (!draft_require(draft, op->path, PERMISSION_ADMIN, &top) ||
+        check_conditions(request, op, &top.stat, top.stat.aversion) != STATUS_OK)
         return request->status;
     enum status status = op->recursive ? draft_change_subtree(draft, op, result, replace_acl, NULL)
-                                       : replace_acl(draft, op, op->path, top, result);
+                                       : replace_acl(draft, op, op->path, &top, result);
     if (status != STATUS_OK)
         return status;
     result->path = g_strdup(op->path);
-    result->stat = draft_find(draft, op->path)->stat;
+    result->stat = draft_find(draft, op->path).stat;
     return STATUS_OK;
 }

@@ -6,7 +6,7 @@ static enum status check_node(struct draft *draft, const struct op *op, const ch
 {
     if (check_age(draft->request, op, path, &node->stat) == STATUS_OK &&
         node->stat.num_children > 0)
-        draft_require(draft, path, PERMISSION_DELETE);
+        draft_permits(draft, path, PERMISSION_DELETE);
     return draft->request->status;
 }
 
@@ -22,16 +22,16 @@ static enum status delete_node(struct draft *draft, const struct op *op G_GNUC_U
 static bool is_spare(const struct draft *draft, const char *path)
 {
     g_autofree char *parent = path_parent(path);
-    const struct node_content *node = draft_find(draft, path);
-    return node && node->stat.num_children == 0 && !tree_is_built_in(path) &&
-           acl_allows(draft_find(draft, parent)->acl, draft->request->identity, PERMISSION_DELETE);
+    struct node_content node = draft_find(draft, path);
+    return node_exists(&node) && node.stat.num_children == 0 && !tree_is_built_in(path) &&
+           acl_allows(draft_find(draft, parent).acl, draft->request->identity, PERMISSION_DELETE);
 }
 
 /* Once a quota's limits are gone, deletes its usage and the empty nodes above, as zkCli does. */
 static enum status tidy_after_quota(struct draft *draft, const char *subtree)
 {
     g_autofree char *path = quota_node_path(subtree, QUOTA_USAGE_NAME);
-    if (!draft_find(draft, path))
+    if (!draft_has(draft, path))
         path_climb(path);
     while (is_spare(draft, path) && draft_delete(draft, path) == STATUS_OK)
         path_climb(path);
@@ -48,18 +48,19 @@ enum status prepare_delete(struct draft *draft, const struct op *op, struct resu
         return request_fail(request, STATUS_BAD_PATH, path, "%s is built in, and cannot be deleted",
                             path);
     g_autofree char *parent = path_parent(path);
-    if (draft_find(draft, parent) && !draft_require(draft, parent, PERMISSION_DELETE))
+    if (draft_has(draft, parent) && !draft_permits(draft, parent, PERMISSION_DELETE))
         return request->status;
-    const struct node_content *node = draft_require(draft, path, 0);
-    if (!node || check_conditions(request, op, &node->stat, node->stat.version) != STATUS_OK)
+    struct node_content node;
+    if (!draft_require(draft, path, 0, &node) ||
+        check_conditions(request, op, &node.stat, node.stat.version) != STATUS_OK)
         return request->status;
-    if (node->stat.num_children > 0 && !op->recursive)
+    if (node.stat.num_children > 0 && !op->recursive)
         return request_fail(request, STATUS_NOT_EMPTY, path, "%s has children", path);
     result->path = g_strdup(path);
-    if (node->stat.num_children > 0)
+    if (node.stat.num_children > 0)
         return draft_change_subtree(draft, op, result, check_node, delete_node);
     g_autofree char *subtree = op->parents ? quota_subtree(path, QUOTA_LIMITS_NAME) : NULL;
-    if (delete_node(draft, op, path, node, result) == STATUS_OK && subtree)
+    if (delete_node(draft, op, path, &node, result) == STATUS_OK && subtree)
         return tidy_after_quota(draft, subtree);
     return request->status;
 }
@@ -67,7 +68,8 @@ enum status prepare_delete(struct draft *draft, const struct op *op, struct resu
 enum status prepare_reap(struct draft *draft, const struct op *op,
                          struct result *result G_GNUC_UNUSED)
 {
-    const struct node_content *node = draft_find(draft, op->path);
-    bool due = node && node->stat.mzxid == op->if_mzxid && node_stat_is_spent(&node->stat);
+    struct node_content node = draft_find(draft, op->path);
+    bool due =
+        node_exists(&node) && node.stat.mzxid == op->if_mzxid && node_stat_is_spent(&node.stat);
     return due ? draft_delete(draft, op->path) : STATUS_OK;
 }

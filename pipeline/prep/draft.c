@@ -30,20 +30,32 @@ void draft_end(struct draft *draft)
     }
 }
 
-const struct node_content *draft_find(const struct draft *draft, const char *path)
+struct node_content draft_find(const struct draft *draft, const char *path)
 {
     return outstanding_find(draft->ledger->outstanding, &draft->ledger->state->tree, path);
 }
 
-const struct node_content *draft_require(struct draft *draft, const char *path,
-                                         unsigned permissions)
+bool draft_has(const struct draft *draft, const char *path)
 {
-    const struct node_content *node = draft_find(draft, path);
-    if (access_check(draft->request, path, node, permissions) != STATUS_OK)
-        return NULL;
+    struct node_content node = draft_find(draft, path);
+    return node_exists(&node);
+}
+
+bool draft_require(struct draft *draft, const char *path, unsigned permissions,
+                   struct node_content *node)
+{
+    *node = draft_find(draft, path);
+    if (access_check(draft->request, path, node->acl, permissions) != STATUS_OK)
+        return false;
     if (draft->request->idempotency)
         grants_note(&draft->grants, node->acl, permissions);
-    return node;
+    return true;
+}
+
+bool draft_permits(struct draft *draft, const char *path, unsigned permissions)
+{
+    struct node_content node;
+    return draft_require(draft, path, permissions, &node);
 }
 
 struct view draft_view(const struct draft *draft)
@@ -90,9 +102,9 @@ enum status draft_change_subtree(struct draft *draft, const struct op *op, struc
     struct tour tour = {draft, op, result, enter, leave};
     struct walk walk = {
         .enter = enter_node, .leave = leave_node, .context = &tour, .path = op->path};
+    struct node_content top = draft_find(draft, op->path);
     if (check_subtree_size(draft, op->path) == STATUS_OK &&
-        enter_node(&walk, draft_find(draft, op->path), NULL) == WALK_INTO &&
-        walk_below(&walk, &view, op->path, NULL)) {
+        enter_node(&walk, &top, NULL) == WALK_INTO && walk_below(&walk, &view, op->path, NULL)) {
         walk.path = op->path;
         leave_node(&walk);
     }
@@ -127,7 +139,7 @@ enum status draft_add(struct draft *draft, struct change *change)
 static int64_t parent_child_creates(const struct draft *draft, const char *path)
 {
     g_autofree char *parent = path_parent(path);
-    return draft_find(draft, parent)->stat.child_creates;
+    return draft_find(draft, parent).stat.child_creates;
 }
 
 enum status draft_put(struct draft *draft, enum change_type type, const char *path,
@@ -149,7 +161,7 @@ enum status draft_delete(struct draft *draft, const char *path)
     struct change change = {.type = CHANGE_DELETE};
     change.node = (struct node_change){
         .path = g_strdup(path),
-        .acl = acl_ref(draft_find(draft, path)->acl),
+        .acl = acl_ref(draft_find(draft, path).acl),
         .parent_child_creates = parent_child_creates(draft, path),
     };
     return draft_add(draft, &change);

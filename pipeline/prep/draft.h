@@ -23,12 +23,15 @@ void draft_begin(struct draft *draft, struct ledger *ledger, struct request *req
 /* Gives the request its transaction if it has succeeded with changes, and else undoes them. */
 void draft_end(struct draft *draft);
 
-/* The node as all earlier writes leave it, or NULL. Valid until the next change. */
-const struct node_content *draft_find(const struct draft *draft, const char *path);
+/* The node as all earlier writes leave it. Its value and ACL are borrowed. */
+struct node_content draft_find(const struct draft *draft, const char *path);
+bool draft_has(const struct draft *draft, const char *path);
 
-/* The same, but fails the request with STATUS_NO_NODE or STATUS_NO_AUTH where it gives NULL. */
-const struct node_content *draft_require(struct draft *draft, const char *path,
-                                         unsigned permissions);
+/* Whether the node exists and gives the caller one of the permissions. If not, the request fails
+ * with STATUS_NO_NODE or STATUS_NO_AUTH. The second also gives the node. */
+bool draft_permits(struct draft *draft, const char *path, unsigned permissions);
+bool draft_require(struct draft *draft, const char *path, unsigned permissions,
+                   struct node_content *node);
 
 /* The tree as all earlier writes leave it. */
 struct view draft_view(const struct draft *draft);

@@ -36,12 +36,12 @@ static void list(struct draft *draft, const struct op *op, struct result *result
 
 enum status prepare_get(struct draft *draft, const struct op *op, struct result *result)
 {
-    const struct node_content *node = draft_require(draft, op->path, PERMISSION_READ);
-    if (!node)
+    struct node_content node;
+    if (!draft_require(draft, op->path, PERMISSION_READ, &node))
         return draft->request->status;
     result->path = g_strdup(op->path);
-    result->stat = node->stat;
-    result->value = quotas_shown_value(&draft->ledger->state->tree, op->path, node, &result->stat);
+    result->stat = node.stat;
+    result->value = quotas_shown_value(&draft->ledger->state->tree, op->path, &node, &result->stat);
     draft->reply_bytes += value_size(result->value);
     if (op->scope != SCOPE_NODE)
         list(draft, op, result);

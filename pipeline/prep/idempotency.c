@@ -4,9 +4,8 @@
 
 static bool is_shut(const struct ledger *ledger, const struct request *request, const char *path)
 {
-    const struct node_content *node =
-        outstanding_find(ledger->outstanding, &ledger->state->tree, path);
-    return node && !acl_allows(node->acl, request->identity, PERMISSION_READ);
+    struct node_content node = outstanding_find(ledger->outstanding, &ledger->state->tree, path);
+    return node_exists(&node) && !acl_allows(node.acl, request->identity, PERMISSION_READ);
 }
 
 /* Whether the answer shows a node that the caller may no longer read. */
@@ -45,7 +44,7 @@ void idempotency_note_listing(struct draft *draft, const struct result *result)
 {
     for (guint i = 0; result->nodes && i < result->nodes->len; i++) {
         const char *path = g_array_index(result->nodes, struct listed_node, i).path;
-        grants_note(&draft->grants, draft_find(draft, path)->acl, PERMISSION_READ);
+        grants_note(&draft->grants, draft_find(draft, path).acl, PERMISSION_READ);
     }
 }
 

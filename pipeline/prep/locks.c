@@ -6,8 +6,8 @@
 /* Whether the contender exists, and is the session's unless that is 0. */
 static bool is_live(const struct draft *draft, const char *path, int64_t session_id)
 {
-    const struct node_content *node = draft_find(draft, path);
-    return node && (!session_id || node_stat_owner(&node->stat) == session_id);
+    struct node_content node = draft_find(draft, path);
+    return node_exists(&node) && (!session_id || node_stat_owner(&node.stat) == session_id);
 }
 
 static const struct contender *first_committed(const struct draft *draft, const char *lock,
@@ -78,7 +78,7 @@ static void describe_place(const struct draft *draft, struct result *result)
 {
     char *path = result->path;
     g_autofree char *lock = path_parent(path);
-    result->stat = draft_find(draft, path)->stat;
+    result->stat = draft_find(draft, path).stat;
     result->queued = !has_turn(
         draft, lock, &(struct contender){path, contender_sequence(path), 0, contender_slots(path)});
 }
@@ -100,8 +100,7 @@ static bool modes_mix(int32_t a, int32_t b)
 
 static enum status join_queue(struct draft *draft, const struct op *op, struct result *result)
 {
-    const struct node_content *lock = draft_find(draft, op->path);
-    if (lock && !draft_require(draft, op->path, PERMISSION_CREATE))
+    if (draft_has(draft, op->path) && !draft_permits(draft, op->path, PERMISSION_CREATE))
         return draft->request->status;
     g_autofree char *first = first_place(draft, op->path, 0);
     if (first && !modes_mix(contender_slots(first), op_slots(op)))
@@ -148,7 +147,7 @@ enum status prepare_lock_value(struct draft *draft, const struct op *op, struct 
         return request_fail(request, STATUS_NOT_OWNER, op->path, "this session does not hold %s",
                             op->path);
     /* The right that gave it its first value. */
-    if (!draft_require(draft, op->path, PERMISSION_CREATE))
+    if (!draft_permits(draft, op->path, PERMISSION_CREATE))
         return request->status;
     return replace_value(draft, result->path, op->value, &result->stat);
 }

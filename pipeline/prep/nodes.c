@@ -96,22 +96,22 @@ static enum status create_child(struct draft *draft, const struct op *op, struct
 {
     struct request *request = draft->request;
     g_autofree char *parent_path = path_parent(op->path);
-    const struct node_content *parent = draft_require(draft, parent_path, PERMISSION_CREATE);
-    if (!parent || check_path(request, op->path, op->sequential) != STATUS_OK)
+    struct node_content parent;
+    if (!draft_require(draft, parent_path, PERMISSION_CREATE, &parent) ||
+        check_path(request, op->path, op->sequential) != STATUS_OK)
         return request->status;
 
-    result->path = op->sequential
-                       ? g_strdup_printf("%s%0*" G_GINT64_FORMAT, op->path, PATH_SEQUENCE_DIGITS,
-                                         parent->stat.child_creates)
-                       : g_strdup(op->path);
+    result->path = op->sequential ? g_strdup_printf("%s%0*" G_GINT64_FORMAT, op->path,
+                                                    PATH_SEQUENCE_DIGITS, parent.stat.child_creates)
+                                  : g_strdup(op->path);
     const char *path = result->path;
-    if (draft_find(draft, path))
+    if (draft_has(draft, path))
         return request_fail(request, STATUS_NODE_EXISTS, path, "%s exists already", path);
-    if (parent->stat.kind == NODE_EPHEMERAL)
+    if (parent.stat.kind == NODE_EPHEMERAL)
         return request_fail(request, STATUS_NO_CHILDREN_FOR_EPHEMERALS, parent_path,
                             "%s is ephemeral, and cannot have children", parent_path);
 
-    struct node_content node = {new_stat(draft, op), op->value, acl ? acl : parent->acl};
+    struct node_content node = {new_stat(draft, op), op->value, acl ? acl : parent.acl};
     if (op->kind == NODE_EPHEMERAL && check_session_room(draft, path, &node, 1) != STATUS_OK)
         return request->status;
     result->stat = node.stat;
@@ -122,7 +122,7 @@ static enum status create_child(struct draft *draft, const struct op *op, struct
 static enum status create_missing_parent(struct draft *draft, const char *child)
 {
     g_autofree char *path = path_parent(child);
-    if (draft_find(draft, path))
+    if (draft_has(draft, path))
         return STATUS_OK;
     struct op op = {.path = path, .value = value_new("", 0)};
     struct result unused = {0};
@@ -162,26 +162,26 @@ enum status prepare_create(struct draft *draft, const struct op *op, struct resu
 enum status replace_value(struct draft *draft, const char *path, struct value *value,
                           struct node_stat *stat)
 {
-    const struct node_content *old = draft_find(draft, path);
-    *stat = old->stat;
+    struct node_content old = draft_find(draft, path);
+    *stat = old.stat;
     stat->mzxid = draft->txn->zxid;
     stat->mtime = draft->txn->time_ms;
     stat->version++;
     stat->data_length = (unsigned)value_size(value);
-    return draft_put(draft, CHANGE_SET, path, &(struct node_content){*stat, value, old->acl});
+    return draft_put(draft, CHANGE_SET, path, &(struct node_content){*stat, value, old.acl});
 }
 
 /* The log lets no change alter a node's TTL, so one that gets another is made anew. */
 static enum status make_anew(struct draft *draft, const struct op *op, struct result *result)
 {
-    const struct node_content *old = draft_find(draft, op->path);
-    if (old->stat.num_children > 0)
+    struct node_content old = draft_find(draft, op->path);
+    if (old.stat.num_children > 0)
         return request_fail(draft->request, STATUS_NOT_EMPTY, op->path,
                             "%s has children, so its TTL of %" G_GINT64_FORMAT " ms cannot change",
-                            op->path, old->stat.lifetime);
-    struct acl *acl = acl_ref(old->acl);
+                            op->path, old.stat.lifetime);
+    struct acl *acl = acl_ref(old.acl);
     g_autofree char *parent = path_parent(op->path);
-    if (draft_require(draft, parent, PERMISSION_DELETE) &&
+    if (draft_permits(draft, parent, PERMISSION_DELETE) &&
         draft_delete(draft, op->path) == STATUS_OK)
         create_child(draft, op, acl, result);
     acl_unref(acl);
@@ -193,18 +193,18 @@ enum status prepare_set(struct draft *draft, const struct op *op, struct result 
     struct request *request = draft->request;
     if (check_path(request, op->path, false) != STATUS_OK || check_value(request, op) != STATUS_OK)
         return request->status;
-    const struct node_content *old = draft_require(draft, op->path, PERMISSION_WRITE);
-    if (!old)
+    struct node_content old;
+    if (!draft_require(draft, op->path, PERMISSION_WRITE, &old))
         return request->status;
-    if (op->kind == NODE_EPHEMERAL && node_stat_owner(&old->stat) != request->session.id)
+    if (op->kind == NODE_EPHEMERAL && node_stat_owner(&old.stat) != request->session.id)
         return request_fail(request, STATUS_NOT_OWNER, op->path,
                             "%s is not an ephemeral node of this session", op->path);
-    if (op->kind == NODE_TTL && old->stat.kind != NODE_TTL)
+    if (op->kind == NODE_TTL && old.stat.kind != NODE_TTL)
         return request_fail(request, STATUS_NODE_EXISTS, op->path,
                             "%s exists, and has no TTL: delete it first", op->path);
-    if (check_conditions(request, op, &old->stat, old->stat.version) != STATUS_OK)
+    if (check_conditions(request, op, &old.stat, old.stat.version) != STATUS_OK)
         return request->status;
-    if (op->kind == NODE_TTL && old->stat.lifetime != op->ttl_ms)
+    if (op->kind == NODE_TTL && old.stat.lifetime != op->ttl_ms)
         return make_anew(draft, op, result);
     result->path = g_strdup(op->path);
     return replace_value(draft, op->path, op->value, &result->stat);
@@ -215,8 +215,8 @@ enum status prepare_put(struct draft *draft, const struct op *op, struct result 
     if (op->kind == NODE_EPHEMERAL &&
         require_session(draft->request, "an ephemeral node") != STATUS_OK)
         return draft->request->status;
-    return op_is_conditional(op) || draft_find(draft, op->path) ? prepare_set(draft, op, result)
-                                                                : prepare_create(draft, op, result);
+    return op_is_conditional(op) || draft_has(draft, op->path) ? prepare_set(draft, op, result)
+                                                               : prepare_create(draft, op, result);
 }
 
 enum status prepare_check(struct draft *draft, const struct op *op, struct result *result)
@@ -225,13 +225,13 @@ enum status prepare_check(struct draft *draft, const struct op *op, struct resul
     if (check_path(request, op->path, false) != STATUS_OK)
         return request->status;
     result->path = g_strdup(op->path);
-    if (op->absent && !draft_find(draft, op->path))
+    if (op->absent && !draft_has(draft, op->path))
         return STATUS_OK;
-    const struct node_content *node = draft_require(draft, op->path, PERMISSION_READ);
-    if (!node)
+    struct node_content node;
+    if (!draft_require(draft, op->path, PERMISSION_READ, &node))
         return request->status;
     if (op->absent)
         return request_fail(request, STATUS_NODE_EXISTS, op->path, "%s exists", op->path);
-    result->stat = node->stat;
-    return check_conditions(request, op, &node->stat, node->stat.version);
+    result->stat = node.stat;
+    return check_conditions(request, op, &node.stat, node.stat.version);
 }

@@ -101,10 +101,9 @@ struct charging {
 static struct usage growth_of(const struct ledger *ledger, const struct change *change)
 {
     struct usage after = {change->type != CHANGE_DELETE, (int64_t)value_size(change->node.value)};
-    return usage_plus(after,
-                      node_content_usage(outstanding_find(ledger->outstanding, &ledger->state->tree,
-                                                          change->node.path)),
-                      -1);
+    struct node_content before =
+        outstanding_find(ledger->outstanding, &ledger->state->tree, change->node.path);
+    return usage_plus(after, node_content_usage(&before), -1);
 }
 
 static void note_charge(struct quota_notes *notes, struct account *account, struct usage growth)

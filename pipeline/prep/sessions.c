@@ -166,8 +166,8 @@ enum status prepare_session_close(struct draft *draft, const struct op *op, stru
     draft->txn->session_id = id;
     g_autoptr(GPtrArray) paths = list_ephemerals(draft->ledger, session);
     for (size_t i = 0; i < paths->len; i++) {
-        const struct node_content *node = draft_find(draft, paths->pdata[i]);
-        if (node && node_stat_owner(&node->stat) == id) {
+        struct node_content node = draft_find(draft, paths->pdata[i]);
+        if (node_stat_owner(&node.stat) == id) {
             draft_delete(draft, paths->pdata[i]);
             result->count++;
         }

@@ -11,12 +11,12 @@ static const char *verb_for(unsigned permissions)
     return permissions & PERMISSION_DELETE ? "delete children of" : "change the ACL of";
 }
 
-enum status access_check(struct request *request, const char *path, const struct node_content *node,
+enum status access_check(struct request *request, const char *path, const struct acl *acl,
                          unsigned permissions)
 {
-    if (!node)
+    if (!acl)
         return request_fail(request, STATUS_NO_NODE, path, "%s does not exist", path);
-    if (permissions && !acl_allows(node->acl, request->identity, permissions))
+    if (permissions && !acl_allows(acl, request->identity, permissions))
         return request_fail(request, STATUS_NO_AUTH, path, "the caller has no permission to %s %s",
                             verb_for(permissions), path);
     return STATUS_OK;

@@ -4,7 +4,7 @@
 #include "pipeline/model/request.h"
 #include "pipeline/state/tree.h"
 
-/* Fails the request unless `node`, which is at `path` or NULL, exists and gives the caller one of
- * the permissions. With none asked for, it need only exist. */
-enum status access_check(struct request *request, const char *path, const struct node_content *node,
+/* Fails the request unless the ACL of the node at `path` gives the caller one of the permissions.
+ * It is NULL if there is no node. With no permission asked for, the node need only exist. */
+enum status access_check(struct request *request, const char *path, const struct acl *acl,
                          unsigned permissions);

@@ -17,9 +17,8 @@ struct entry {
     GList link;
 
     struct pending_path *place;
-    struct entry *replaced; /* Valid only for an undo, before which nothing is retired. */
-    bool exists;
-    struct node_content content;
+    struct entry *replaced;      /* Valid only for an undo, before which nothing is retired. */
+    struct node_content content; /* It owns a reference to the value and the ACL. */
 
     struct pending_path *parent; /* Set for a create. */
     GList parent_link;
@@ -48,32 +47,22 @@ void outstanding_clear(struct outstanding *outstanding)
     receipts_clear(&outstanding->receipts);
 }
 
-static const struct node_content *content_at(const struct pending_path *place)
-{
-    return place->newest && place->newest->exists ? &place->newest->content : NULL;
-}
-
 bool outstanding_changes(const struct outstanding *outstanding, const char *path,
-                         const struct node_content **content)
+                         struct node_content *content)
 {
     const struct pending_path *place =
         outstanding->entries.head ? g_hash_table_lookup(outstanding->by_path, path) : NULL;
     if (place && place->newest)
-        *content = content_at(place);
+        *content = place->newest->content;
     return place && place->newest;
 }
 
-static const struct node_content *committed_at(const struct tree *tree, const char *path)
+struct node_content outstanding_find(const struct outstanding *outstanding, const struct tree *tree,
+                                     const char *path)
 {
-    const struct node *node = tree_find(tree, path);
-    return node ? &node->content : NULL;
-}
-
-const struct node_content *outstanding_find(const struct outstanding *outstanding,
-                                            const struct tree *tree, const char *path)
-{
-    const struct node_content *content;
-    return outstanding_changes(outstanding, path, &content) ? content : committed_at(tree, path);
+    struct node_content content;
+    return outstanding_changes(outstanding, path, &content) ? content
+                                                            : node_content(tree_find(tree, path));
 }
 
 struct usage outstanding_usage(const struct outstanding *outstanding, const struct tree *tree,
@@ -84,8 +73,9 @@ struct usage outstanding_usage(const struct outstanding *outstanding, const stru
         const struct pending_path *place = ((const struct entry *)link->data)->place;
         if (place && place->newest == link->data &&
             path_in_scope(place->path, subtree, SCOPE_SUBTREE)) {
-            added = usage_plus(added, node_content_usage(content_at(place)), 1);
-            added = usage_plus(added, node_content_usage(committed_at(tree, place->path)), -1);
+            struct node_content committed = node_content(tree_find(tree, place->path));
+            added = usage_plus(added, node_content_usage(&place->newest->content), 1);
+            added = usage_plus(added, node_content_usage(&committed), -1);
         }
     }
     return added;
@@ -93,7 +83,7 @@ struct usage outstanding_usage(const struct outstanding *outstanding, const stru
 
 static void sort_in(struct pending_path *parent, struct pending_path *child)
 {
-    if (content_at(child))
+    if (child->newest && node_exists(&child->newest->content))
         g_tree_insert(parent->sorted, child->path, NULL);
     else
         g_tree_remove(parent->sorted, child->path);
@@ -201,10 +191,9 @@ static struct pending_path *change_parent(struct outstanding *outstanding, const
     struct pending_path *place = place_at(outstanding, path);
     struct entry *entry = place->newest;
     if (!entry || entry->zxid != zxid) {
-        const struct node_content *old = entry ? &entry->content : &tree_find(tree, path)->content;
+        struct node_content old = entry ? entry->content : node_content(tree_find(tree, path));
         entry = push(outstanding, zxid, place);
-        entry->exists = true;
-        entry->content = (struct node_content){old->stat, value_ref(old->value), acl_ref(old->acl)};
+        entry->content = (struct node_content){old.stat, value_ref(old.value), acl_ref(old.acl)};
     }
     node_stat_count_child(&entry->content.stat, zxid, change);
     return place;
@@ -217,11 +206,12 @@ static void change_node(struct outstanding *outstanding, const struct tree *tree
     struct pending_path *parent =
         change_alters_parent(change) ? change_parent(outstanding, tree, zxid, change) : NULL;
     struct entry *entry = push(outstanding, zxid, place_at(outstanding, node->path));
-    entry->exists = change->type != CHANGE_DELETE;
+    if (change->type != CHANGE_DELETE)
+        entry->content =
+            (struct node_content){node->stat, value_ref(node->value), acl_ref(node->acl)};
     keep_sorted(outstanding, entry->place);
-    if (!entry->exists)
+    if (change->type == CHANGE_DELETE)
         return;
-    node_content_set(&entry->content, node);
     if (change->type == CHANGE_CREATE) {
         entry->parent = parent;
         g_queue_push_tail_link(&parent->creates, &entry->parent_link);
@@ -276,7 +266,8 @@ static void drop(struct outstanding *outstanding, struct entry *entry, struct en
         if (entry->owner->entries.length == 0)
             g_hash_table_remove(outstanding->by_session, &entry->owner->id);
     }
-    node_content_clear(&entry->content);
+    value_unref(entry->content.value);
+    acl_unref(entry->content.acl);
     g_free(entry);
 }
 

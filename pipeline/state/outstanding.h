@@ -28,13 +28,13 @@ struct outstanding {
 void outstanding_init(struct outstanding *outstanding);
 void outstanding_clear(struct outstanding *outstanding);
 
-/* The node as it will be, or NULL. Valid until the next change is added. */
-const struct node_content *outstanding_find(const struct outstanding *outstanding,
-                                            const struct tree *tree, const char *path);
+/* The node as it will be. Its value and ACL are borrowed. */
+struct node_content outstanding_find(const struct outstanding *outstanding, const struct tree *tree,
+                                     const char *path);
 
 /* Whether anything is outstanding for the node. If so, `content` is set as the above would. */
 bool outstanding_changes(const struct outstanding *outstanding, const char *path,
-                         const struct node_content **content);
+                         struct node_content *content);
 
 /* What the changes add to the usage of a subtree. It looks at every one. */
 struct usage outstanding_usage(const struct outstanding *outstanding, const struct tree *tree,

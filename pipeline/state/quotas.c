@@ -24,10 +24,10 @@ struct lister {
 };
 
 static void add_quota(const struct tree *tree, struct result *result, const char *subtree,
-                      const struct node_content *limits)
+                      const struct value *limits)
 {
     struct quota quota = {.path = g_strdup(subtree), .usage = node_usage(tree_find(tree, subtree))};
-    quota_limits_parse(limits->value, &quota.limits);
+    quota_limits_parse(limits, &quota.limits);
     g_array_append_val(result->quotas, quota);
 }
 
@@ -43,7 +43,7 @@ static enum walk_step add_if_quota(struct walk *walk, const struct node_content 
         lister->result->next = g_strdup(g_array_index(quotas, struct quota, quotas->len - 1).path);
         return WALK_STOP;
     }
-    add_quota(lister->tree, lister->result, subtree, node);
+    add_quota(lister->tree, lister->result, subtree, node->value);
     page_count(&lister->page, strlen(subtree));
     return WALK_INTO;
 }
@@ -55,8 +55,8 @@ static void find_one(const struct tree *tree, struct request *request, const cha
     const struct node *limits = tree_find(tree, path);
     if (!limits)
         request_fail(request, STATUS_NO_NODE, subtree, "%s has no quota", subtree);
-    else if (access_check(request, path, &limits->content, PERMISSION_READ) == STATUS_OK)
-        add_quota(tree, result, subtree, &limits->content);
+    else if (access_check(request, path, limits->acl, PERMISSION_READ) == STATUS_OK)
+        add_quota(tree, result, subtree, limits->value);
 }
 
 void quotas_list(const struct tree *tree, struct request *request, const struct op *op,

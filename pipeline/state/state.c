@@ -72,12 +72,12 @@ static const struct node *apply_to_node(struct state *state, const struct txn *t
 {
     const struct node_change *node = &change->node;
     if (change->type == CHANGE_DELETE || change->type == CHANGE_SET_ACL) {
-        const struct node *old = tree_find(&state->tree, node->path);
-        if (!old)
+        struct node_content old = node_content(tree_find(&state->tree, node->path));
+        if (!node_exists(&old))
             return NULL;
-        unindex_node(state, node->path, &old->content);
+        unindex_node(state, node->path, &old);
         if (change->type == CHANGE_SET_ACL)
-            committed_log_note_former_acl(&state->recent, change, old->content.acl);
+            committed_log_note_former_acl(&state->recent, change, old.acl);
     }
     const struct node *changed = tree_apply(&state->tree, txn->zxid, change);
     if (!changed)
@@ -85,9 +85,10 @@ static const struct node *apply_to_node(struct state *state, const struct txn *t
     int64_t time_ms = state_steady_ms(state, txn->time_ms);
     if (change->type == CHANGE_DELETE) {
         reapables_forget(&state->reapables, node->path);
-        if (node_stat_is_spent(&changed->content.stat)) {
+        struct node_stat left = node_content(changed).stat;
+        if (node_stat_is_spent(&left)) {
             g_autofree char *parent = path_parent(node->path);
-            reapables_note_emptied(&state->reapables, parent, &changed->content.stat, time_ms);
+            reapables_note_emptied(&state->reapables, parent, &left, time_ms);
         }
         return changed;
     }

@@ -22,22 +22,9 @@ static const struct {
     {QUOTA_ROOT, "world:anyone:crwda", 0},
 };
 
-void node_content_set(struct node_content *content, const struct node_change *change)
-{
-    struct node_content old = *content;
-    *content = (struct node_content){change->stat, value_ref(change->value), acl_ref(change->acl)};
-    node_content_clear(&old);
-}
-
-void node_content_clear(struct node_content *content)
-{
-    value_unref(content->value);
-    acl_unref(content->acl);
-}
-
 struct usage node_content_usage(const struct node_content *content)
 {
-    return content ? (struct usage){1, (int64_t)value_size(content->value)} : (struct usage){0};
+    return (struct usage){node_exists(content), (int64_t)value_size(content->value)};
 }
 
 void node_stat_count_child(struct node_stat *parent, int64_t zxid, const struct change *change)
@@ -47,23 +34,13 @@ void node_stat_count_child(struct node_stat *parent, int64_t zxid, const struct 
     parent->pzxid = zxid;
 }
 
-static struct node *node_new(struct span name)
+static void free_subtree(struct node *node)
 {
-    struct node *node = g_malloc(sizeof *node + name.size + 1);
-    *node = (struct node){0};
-    memcpy(node->name, name.data, name.size);
-    node->name[name.size] = '\0';
-    return node;
-}
-
-static void node_free(struct node *node)
-{
-    struct child_cursor cursor = children_after(node->children, (struct span){0});
+    struct child_cursor cursor = children_after(node_children(node), (struct span){0});
     for (struct node *child; (child = child_cursor_next(&cursor));)
-        node_free(child);
-    children_free(node->children);
-    node_content_clear(&node->content);
-    g_free(node);
+        free_subtree(child);
+    children_free(node_children(node));
+    node_free(node);
 }
 
 /* Takes the next name off `rest`, which begins with a slash. */
@@ -113,7 +90,7 @@ static struct node *find(const struct tree *tree, const char *path, size_t lengt
     struct step step = trail->steps[trail->depth];
     struct span rest = {path + step.end, names.size - step.end};
     memcpy(trail->path + step.end, rest.data, rest.size);
-    while (rest.size && (step.node = children_find(step.node->children, take_name(&rest))))
+    while (rest.size && (step.node = children_find(node_children(step.node), take_name(&rest))))
         trail->steps[++trail->depth] = (struct step){step.node, names.size - rest.size};
     return step.node;
 }
@@ -125,34 +102,42 @@ const struct node *tree_find(const struct tree *tree, const char *path)
 
 int64_t node_descendants(const struct node *node)
 {
-    return node->children ? node->children->below.nodes : 0;
+    return node_usage(node).nodes - 1;
 }
 
 struct usage node_usage(const struct node *node)
 {
     if (!node)
         return (struct usage){0};
-    struct usage below = node->children ? node->children->below : (struct usage){0};
-    return usage_plus(below, node_content_usage(&node->content), 1);
+    const struct children *children = node_children(node);
+    struct usage own = {1, (int64_t)value_size(node->value)};
+    return children ? usage_plus(own, children->below, 1) : own;
 }
 
 /* Adds to the counts of the first `levels` nodes of the trail. */
 static void count_below(struct trail *trail, size_t levels, struct usage usage, int sign)
 {
     for (size_t i = 0; i < levels; i++) {
-        struct children *children = trail->steps[i].node->children;
+        struct children *children = node_children(trail->steps[i].node);
         children->below = usage_plus(children->below, usage, sign);
     }
 }
 
 /* Most nodes have their parent's ACL, and each read of the log or a snapshot makes a new copy. */
-static void share_acl(struct node *node, const struct node *parent)
+static void set_content(struct tree *tree, struct node *node, const struct node *parent,
+                        const struct node_change *change)
 {
-    struct acl *inherited = parent->content.acl;
-    if (inherited && node->content.acl != inherited && acl_equal(node->content.acl, inherited)) {
-        acl_unref(node->content.acl);
-        node->content.acl = acl_ref(inherited);
-    }
+    bool inherits = parent->acl && acl_equal(change->acl, parent->acl);
+    tree->data_bytes += (int64_t)value_size(change->value) - (int64_t)value_size(node->value);
+    node_set_content(node, &(struct node_content){change->stat, change->value,
+                                                  inherits ? parent->acl : change->acl});
+}
+
+static struct node *add_child(struct node *parent, struct span name)
+{
+    struct node *node = node_new(name);
+    children_insert(&node_extras(parent)->children, node);
+    return node;
 }
 
 static const struct node *change_children(struct tree *tree, int64_t zxid,
@@ -164,31 +149,30 @@ static const struct node *change_children(struct tree *tree, int64_t zxid,
     struct node *parent = find(tree, path, path_parent_length(path));
     if (!parent || name.size == 0)
         return NULL;
-    struct node *node = children_find(parent->children, name);
+    struct node *node = children_find(node_children(parent), name);
     if (change->type == CHANGE_CREATE && !node) {
-        node = node_new(name);
-        node_content_set(&node->content, &change->node);
-        share_acl(node, parent);
-        children_insert(&parent->children, node);
+        node = add_child(parent, name);
+        set_content(tree, node, parent, &change->node);
         count_below(tree->trail, tree->trail->depth + 1, node_usage(node), 1);
-        tree->data_bytes += (int64_t)(strlen(path) + value_size(node->content.value));
-    } else if (change->type == CHANGE_DELETE && node && !node->children) {
-        tree->data_bytes -= (int64_t)(strlen(path) + value_size(node->content.value));
+        tree->data_bytes += (int64_t)strlen(path);
+    } else if (change->type == CHANGE_DELETE && node && !node_children(node)) {
+        tree->data_bytes -= (int64_t)(strlen(path) + value_size(node->value));
         count_below(tree->trail, tree->trail->depth + 1, node_usage(node), -1);
-        children_remove(&parent->children, node);
+        children_remove(&parent->extras->children, node);
         node_free(node);
     } else {
         return NULL;
     }
-    node_stat_count_child(&parent->content.stat, zxid, change);
+    struct node_stat stat = node_content(parent).stat;
+    node_stat_count_child(&stat, zxid, change);
+    node_set_stat(parent, &stat);
     return parent;
 }
 
-static void replace_content(struct tree *tree, struct node *node, const struct node_change *change)
+/* Of the node at which the trail ends. The root is its own. */
+static const struct node *parent_on(const struct trail *trail)
 {
-    tree->data_bytes +=
-        (int64_t)value_size(change->value) - (int64_t)value_size(node->content.value);
-    node_content_set(&node->content, change);
+    return trail->steps[trail->depth - (trail->depth > 0)].node;
 }
 
 const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct change *change)
@@ -196,50 +180,48 @@ const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct chan
     if (change_alters_parent(change))
         return change_children(tree, zxid, change);
     struct node *node = find(tree, change->node.path, strlen(change->node.path));
+    struct node_stat old = node_content(node).stat;
     /* The indexes of sessions and lifetimes rely on these never changing. */
-    if (!node || node->content.stat.kind != change->node.stat.kind ||
-        node->content.stat.lifetime != change->node.stat.lifetime)
+    if (!node || old.kind != change->node.stat.kind || old.lifetime != change->node.stat.lifetime)
         return NULL;
-    int64_t growth =
-        (int64_t)value_size(change->node.value) - (int64_t)value_size(node->content.value);
+    int64_t growth = (int64_t)value_size(change->node.value) - (int64_t)value_size(node->value);
     count_below(tree->trail, growth ? tree->trail->depth : 0, (struct usage){0, growth}, 1);
-    replace_content(tree, node, &change->node);
+    set_content(tree, node, parent_on(tree->trail), &change->node);
     return node;
 }
 
 void tree_restore(struct tree *tree, const struct node_change *stored)
 {
+    struct trail *trail = tree->trail;
     size_t length = strlen(stored->path);
-    struct node *parent = tree->root;
-    struct node *node = tree->root;
-    for (struct span rest = names_of(stored->path, length); rest.size;) {
-        struct span name = take_name(&rest);
-        parent = node;
-        node = children_find(parent->children, name);
-        if (!node) {
-            node = node_new(name); /* Without an ACL until its own row comes. */
-            children_insert(&parent->children, node);
-        }
+    struct node *node = find(tree, stored->path, length);
+    /* The trail ends at the deepest ancestor. The others lack an ACL until their own rows come. */
+    for (size_t end; !node && (end = trail->steps[trail->depth].end) < length;) {
+        struct span rest = {stored->path + end, length - end};
+        struct node *child = add_child(trail->steps[trail->depth].node, take_name(&rest));
+        trail->steps[++trail->depth] = (struct step){child, length - rest.size};
     }
-    if (!node->content.acl)
+    node = trail->steps[trail->depth].node;
+    if (!node->acl)
         tree->data_bytes += (int64_t)length;
-    replace_content(tree, node, stored);
-    share_acl(node, parent);
+    set_content(tree, node, parent_on(trail), stored);
 }
 
 static bool derive_counts(struct node *node)
 {
-    int32_t children = 0;
+    int32_t count = 0;
     struct usage below = {0};
-    struct child_cursor cursor = children_after(node->children, (struct span){0});
-    for (struct node *child; (child = child_cursor_next(&cursor)); children++) {
-        if (!child->content.acl || !derive_counts(child))
+    struct children *children = node_children(node);
+    struct child_cursor cursor = children_after(children, (struct span){0});
+    for (struct node *child; (child = child_cursor_next(&cursor)); count++) {
+        if (!child->acl || !derive_counts(child))
             return false;
         below = usage_plus(below, node_usage(child), 1);
     }
-    node->content.stat.num_children = children;
-    if (node->children)
-        node->children->below = below;
+    if (node->extras)
+        node->extras->num_children = count;
+    if (children)
+        children->below = below;
     return true;
 }
 
@@ -269,7 +251,7 @@ void tree_init(struct tree *tree)
 
 void tree_clear(struct tree *tree)
 {
-    node_free(tree->root);
+    free_subtree(tree->root);
     g_free(tree->trail);
 }
 

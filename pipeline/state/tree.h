@@ -32,15 +32,12 @@ struct usage node_usage(const struct node *node);
  * the node. NULL means that the change does not fit this tree, which is then unchanged. */
 const struct node *tree_apply(struct tree *tree, int64_t zxid, const struct change *change);
 
-/* Adds a node from a snapshot, in any order. The tree is unusable until tree_finish_restore(),
- * which derives the counts, and fails if some node's parent never came. */
+/* Adds a node from a snapshot, by a valid path and in any order. The tree is unusable until
+ * tree_finish_restore(), which derives the counts, and fails if some node's parent never came. */
 void tree_restore(struct tree *tree, const struct node_change *stored);
 bool tree_finish_restore(struct tree *tree);
 
-void node_content_set(struct node_content *content, const struct node_change *change);
-void node_content_clear(struct node_content *content);
-
-/* Of that one node. NULL uses nothing. */
+/* Of that one node. */
 struct usage node_content_usage(const struct node_content *content);
 
 /* What the create or delete of a child does to its parent. */

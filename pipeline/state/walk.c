@@ -8,17 +8,17 @@ struct walker {
 
 /* A node as the view has it. */
 struct seen {
-    const struct node_content *content;
+    struct node_content content;
     const struct node *committed; /* NULL if the tree has no children of it. */
 };
 
 static struct seen see(const struct walker *walker, const struct node *committed)
 {
-    struct seen seen = {committed ? &committed->content : NULL, committed};
+    struct seen seen = {node_content(committed), committed};
     const struct outstanding *outstanding = walker->view->outstanding;
     /* One that was deleted and made again has lost the children that the tree shows. */
     if (outstanding && outstanding_changes(outstanding, walker->path->str, &seen.content) &&
-        seen.content && committed && seen.content->stat.czxid != committed->content.stat.czxid)
+        committed && seen.content.stat.czxid != committed->czxid)
         seen.committed = NULL;
     return seen;
 }
@@ -44,18 +44,18 @@ static const char *next_pending(GTree *sorted, const GString *path, size_t start
     return at ? (const char *)g_tree_node_key(at) + start : NULL;
 }
 
-static bool walk_level(struct walker *walker, struct seen parent, struct span after,
+static bool walk_level(struct walker *walker, const struct seen *parent, struct span after,
                        const char *deeper);
 
 /* Resumes behind `after`, which is relative to the node. */
 static bool descend(struct walker *walker, struct seen node, const char *after)
 {
-    if (!node.content || node.content->stat.num_children == 0)
+    if (node.content.stat.num_children == 0)
         return true;
     if (!after || !*after)
-        return walk_level(walker, node, (struct span){0}, NULL);
+        return walk_level(walker, &node, (struct span){0}, NULL);
     struct span name = {after + 1, strcspn(after + 1, "/")};
-    return walk_level(walker, node, name, name.size ? name.data + name.size : NULL);
+    return walk_level(walker, &node, name, name.size ? name.data + name.size : NULL);
 }
 
 static void tell_place(struct walker *walker, const char *name)
@@ -65,14 +65,15 @@ static void tell_place(struct walker *walker, const char *name)
     walker->walk->name = name;
 }
 
-static bool visit(struct walker *walker, const char *name, struct seen node, struct seen parent)
+static bool visit(struct walker *walker, const char *name, struct seen node,
+                  const struct seen *parent)
 {
     struct walk *walk = walker->walk;
     walk->examined++;
-    if (!node.content)
+    if (!node_exists(&node.content))
         return true;
     tell_place(walker, name);
-    enum walk_step step = walk->enter(walk, node.content, parent.content);
+    enum walk_step step = walk->enter(walk, &node.content, &parent->content);
     if (step != WALK_INTO)
         return step == WALK_OVER;
     if (!descend(walker, node, NULL))
@@ -83,13 +84,13 @@ static bool visit(struct walker *walker, const char *name, struct seen node, str
 
 /* Visits the children that follow `after`, merging the tree's with the outstanding ones. With
  * `deeper` it first resumes inside the child `after`. */
-static bool walk_level(struct walker *walker, struct seen parent, struct span after,
+static bool walk_level(struct walker *walker, const struct seen *parent, struct span after,
                        const char *deeper)
 {
     GString *path = walker->path;
     struct outstanding *outstanding = walker->view->outstanding;
     GTree *sorted = outstanding ? outstanding_sorted_children(outstanding, path->str) : NULL;
-    const struct children *children = parent.committed ? parent.committed->children : NULL;
+    const struct children *children = parent->committed ? node_children(parent->committed) : NULL;
     size_t parent_length = path->len;
     size_t start = open_level(path);
     move_to(path, start, after);
@@ -123,6 +124,6 @@ bool walk_children(struct walk *walk, const struct view *view, const char *top, 
 {
     g_autoptr(GString) path = g_string_new(top);
     struct walker walker = {walk, view, path};
-    return walk_level(&walker, see(&walker, tree_find(view->tree, top)),
-                      (struct span){after, after ? strlen(after) : 0}, NULL);
+    struct seen parent = see(&walker, tree_find(view->tree, top));
+    return walk_level(&walker, &parent, (struct span){after, after ? strlen(after) : 0}, NULL);
 }

@@ -12,8 +12,7 @@ struct view {
 enum walk_step { WALK_INTO, WALK_OVER, WALK_STOP };
 
 struct walk {
-    /* `node` and `parent` are valid until the next change. Either function may add outstanding
-     * changes to the node that it is at. */
+    /* Either function may add outstanding changes to the node that it is at. */
     enum walk_step (*enter)(struct walk *walk, const struct node_content *node,
                             const struct node_content *parent);
     bool (*leave)(struct walk *walk); /* Optional. After WALK_INTO; false stops the walk. */

@@ -17,13 +17,12 @@ static int64_t paged(const struct op *op, int64_t items)
 static int64_t value_units(const struct state *state, const struct op *op)
 {
     const struct node *node = tree_find(&state->tree, op->path);
-    return node ? node->content.stat.data_length / BYTES_A_UNIT : 0;
+    return node ? (int64_t)value_size(node->value) / BYTES_A_UNIT : 0;
 }
 
 static int64_t children(const struct state *state, const struct op *op)
 {
-    const struct node *node = tree_find(&state->tree, op->path);
-    return node ? paged(op, node->content.stat.num_children) : 0;
+    return paged(op, node_content(tree_find(&state->tree, op->path)).stat.num_children);
 }
 
 static int64_t listed_nodes(const struct state *state, const struct op *op, const char *path)

@@ -49,16 +49,16 @@ static void check_children(const bool present[NAMES])
     const struct node *following = NULL;
     int count = 0;
     for (int i = NAMES - 1; i >= 0; i--) {
-        struct child_cursor cursor = children_after(parent->children, child_name(i));
+        struct child_cursor cursor = children_after(node_children(parent), child_name(i));
         CHECK(child_cursor_next(&cursor) == following);
         const struct node *node = tree_find(&state->tree, child_path(i));
         CHECK_INT(node != NULL, present[i]);
         following = node ? node : following;
         count += present[i];
     }
-    struct child_cursor cursor = children_after(parent->children, (struct span){0});
+    struct child_cursor cursor = children_after(node_children(parent), (struct span){0});
     CHECK(child_cursor_next(&cursor) == following);
-    CHECK_INT(parent->content.stat.num_children, count);
+    CHECK_INT(node_content(parent).stat.num_children, count);
     CHECK_INT(node_descendants(state->tree.root), BUILT_IN_DESCENDANTS + 1 + count);
 }
 
@@ -78,7 +78,7 @@ static void test_children_stay_in_order_as_they_come_and_go(void)
                 check_children(present);
         }
     }
-    CHECK(!tree_find(&state->tree, "/p")->children);
+    CHECK(!node_children(tree_find(&state->tree, "/p")));
 }
 
 static void test_only_a_whole_path_is_found(void)
@@ -107,7 +107,7 @@ static void test_a_snapshot_is_restored_in_any_order(void)
     CHECK(restore("/a/b/c") && restore("/a") && restore("/a/d") && restore("/a/b"));
     CHECK(tree_finish_restore(&state->tree));
     const struct node *top = tree_find(&state->tree, "/a");
-    CHECK_INT(top->content.stat.num_children, 2);
+    CHECK_INT(node_content(top).stat.num_children, 2);
     CHECK_INT(node_descendants(top), 3);
 }
 

@@ -113,11 +113,12 @@ const char *describe_txn(const struct txn *txn)
 static void add_subtree(GString *out, const struct state *state, const char *path,
                         const struct node *node)
 {
-    add_node(g_string_append_c(out, '\n'), path, &node->content);
+    struct node_content content = node_content(node);
+    add_node(g_string_append_c(out, '\n'), path, &content);
     g_string_append_printf(out, " descendants=%" PRId64, node_descendants(node));
     for (GTreeNode *at = lock_queues_first(state->lock_queues, path); at; at = g_tree_node_next(at))
         add_text(out, ((const struct contender *)g_tree_node_key(at))->path);
-    struct child_cursor cursor = children_after(node->children, (struct span){0});
+    struct child_cursor cursor = children_after(node_children(node), (struct span){0});
     for (const struct node *child; (child = child_cursor_next(&cursor));) {
         g_autofree char *child_path = path_join(path, child->name);
         add_subtree(out, state, child_path, child);

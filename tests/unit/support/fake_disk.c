@@ -23,8 +23,8 @@ void fake_disk_init(struct fake_disk *disk)
     tree_init(&disk->built_in);
     char *paths[] = {"/", "/zookeeper", "/zookeeper/config", "/zookeeper/quota"};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        const struct node_content *node = &tree_find(&disk->built_in, paths[i])->content;
-        put_node(disk, &(struct node_change){paths[i], node->value, node->acl, node->stat, 0});
+        struct node_content node = node_content(tree_find(&disk->built_in, paths[i]));
+        put_node(disk, &(struct node_change){paths[i], node.value, node.acl, node.stat, 0});
     }
 }
 
