@@ -10,8 +10,8 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from bench import (Settings, failover, isolation, million, move, overload, progress, scaling, soak,
-                   speed, watchers)
+from bench import (Settings, failover, isolation, million, move, overload, production, progress,
+                   scaling, soak, speed, watchers)
 from bench.chart import draw
 from bench.report import Comparison, Table, describe_machine
 from support import REPOSITORY
@@ -24,6 +24,7 @@ GROUPS: dict[str, tuple[Benchmark, list[str]]] = {
     "move": (move.measure, move.ROWS),
     "watchers": (watchers.measure, list(watchers.ROWS)),
     "failover": (failover.measure, list(failover.ROWS)),
+    "production": (production.measure, list(production.ROWS)),
     "scaling": (scaling.measure, list(scaling.ROWS)),
     "overload": (overload.measure, list(overload.ROWS)),
     "isolation": (isolation.measure, isolation.ROWS),
@@ -38,7 +39,7 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> tuple[Settings, list[str]]:
-    listing = "\n".join(f"  {group:9} {' '.join(rows)}" for group, (_, rows) in GROUPS.items())
+    listing = "\n".join(f"  {group:10} {' '.join(rows)}" for group, (_, rows) in GROUPS.items())
     parser = argparse.ArgumentParser("tests/bench/run.sh", description=__doc__,
                                      epilog=f"groups and their rows:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
