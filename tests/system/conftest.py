@@ -4,6 +4,7 @@ import re
 import resource
 import secrets
 import shutil
+import signal
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -22,6 +23,9 @@ _open_gateways = []
 def pytest_configure():
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    # A run in a shell's background ignores these, and so would every program that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -248,8 +248,8 @@ def test_a_crowd_of_waiters_is_granted_one_at_a_time_in_order(gateway, lock):
     """It is large enough for the port to call waiters up before their turn."""
     with ExitStack() as stack:
         api = stack.enter_context(gateway.client(validate=False))
-        crowd = [(stack.enter_context(Wire(gateway)), api.open_session(600_000))
-                 for _ in range(1200)]
+        sessions = [api.open_session(600_000) for _ in range(1200)]
+        crowd = [(stack.enter_context(Wire(gateway)), session) for session in sessions]
         for wire, session in crowd:
             wire.socket.sendall(head(f"POST /v1/locks{lock}?wait_ms=600000",
                                      f"X-Session: {session}"))
