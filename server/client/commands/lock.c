@@ -18,7 +18,7 @@ struct contender {
     const char *value;
     int64_t slots;
     bool shared;
-    int64_t wait_until_ms;
+    int64_t wait_until_ms, grace_ms;
 
     int signals;
     struct presence *presence;
@@ -160,7 +160,7 @@ static int hold(struct contender *contender, GError **error)
 
 static int contend(struct contender *contender, char **command, int64_t timeout_ms, GError **error)
 {
-    if (!job_init(&contender->job, command, error))
+    if (!job_init(&contender->job, command, contender->grace_ms, error))
         return EXIT_FAILURE;
     contender->signals = signals_catch((const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1,
                                                      SIGUSR2, SIGTSTP, SIGTTOU, SIGCONT, 0});
@@ -192,6 +192,9 @@ int lock_command(char **arguments, GError **error)
          .parse = setting_text},
         {"ttl", &timeout_ms, "The session's timeout (30s)", "DURATION", duration_parse,
          .range = {SESSION_TIMEOUT_MS_MIN, SESSION_TIMEOUT_MS_MAX}},
+        {"grace", &contender.grace_ms,
+         "Once the lock is gone, send SIGTERM and wait this long before SIGKILL (0)", "DURATION",
+         duration_parse, .range = {0, SESSION_TIMEOUT_MS_MAX}},
         {0},
     };
     const struct syntax syntax = {

@@ -21,8 +21,6 @@ enum {
     BACKSTOP_AT = 11,
     WHOLE_TIMEOUT = 12,
 
-    /* From SIGTERM to SIGKILL, when another may hold the lock already. */
-    ABORT_GRACE_MS = 200,
     SWEEP_MS = 20,
     NS_PER_MS = 1000 * 1000,
 
@@ -35,7 +33,8 @@ struct guard {
     pid_t callers_group, group;
     timer_t backstop;
     int64_t renewed_ms, timeout_ms;
-    bool abandoned; /* The channel has closed. */
+    int64_t grace_ms;
+    bool abandoned; /* The channel has closed, so another may hold the lock already. */
     bool exited;
     int wait_status;
 };
@@ -155,8 +154,10 @@ static bool is_late(const struct guard *guard)
 /* A command that has ended by itself may have started a daemon on purpose. */
 static void end_all(struct guard *guard, int children, bool spare_daemons)
 {
-    int64_t kill_ms = clock_steady_ms() + share_of(guard->timeout_ms, KILL_AT - TERM_AT);
-    if (reap(guard)) {
+    int64_t grace_ms =
+        guard->abandoned ? guard->grace_ms : share_of(guard->timeout_ms, KILL_AT - TERM_AT);
+    int64_t kill_ms = clock_steady_ms() + grace_ms;
+    if (grace_ms && reap(guard)) {
         descendants_signal(guard->group, SIGTERM, spare_daemons);
         descendants_signal(guard->group, SIGCONT, spare_daemons);
     }
@@ -164,7 +165,7 @@ static void end_all(struct guard *guard, int children, bool spare_daemons)
         int64_t now_ms = clock_steady_ms();
         kill_ms = MIN(kill_ms, guard->renewed_ms + share_of(guard->timeout_ms, KILL_AT));
         if (guard->abandoned)
-            kill_ms = MIN(kill_ms, now_ms + ABORT_GRACE_MS);
+            kill_ms = MIN(kill_ms, now_ms + guard->grace_ms);
         if (!descendants_signal(guard->group, now_ms >= kill_ms ? SIGKILL : 0, spare_daemons) &&
             spare_daemons)
             return;
@@ -188,9 +189,9 @@ static struct guard_report supervise(struct guard *guard, int children)
     return end;
 }
 
-void guard_run(int channel, char **command)
+void guard_run(int channel, char **command, int64_t grace_ms)
 {
-    struct guard guard = {.channel = channel, .callers_group = getpgrp()};
+    struct guard guard = {.channel = channel, .callers_group = getpgrp(), .grace_ms = grace_ms};
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);

@@ -44,5 +44,6 @@ struct guard_report {
 /* When the guard sends SIGTERM, unless it hears of a later renewal. */
 int64_t guard_term_ms(int64_t renewed_ms, int64_t timeout_ms);
 
-/* The life of the forked process. `channel` keeps the bounds of messages. */
-G_NORETURN void guard_run(int channel, char **command);
+/* The life of the forked process. `channel` keeps the bounds of messages. Once it closes, the
+ * command has `grace_ms` from SIGTERM to SIGKILL; with 0 it gets only the latter. */
+G_NORETURN void guard_run(int channel, char **command, int64_t grace_ms);

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool job_init(struct job *job, char **command, GError **error)
+bool job_init(struct job *job, char **command, int64_t grace_ms, GError **error)
 {
     int ends[2];
     *job = (struct job){0};
@@ -18,7 +18,7 @@ bool job_init(struct job *job, char **command, GError **error)
         return client_fail(error, "cannot start a process: %s", g_strerror(errno));
     close(ends[job->guard ? 1 : 0]);
     if (!job->guard)
-        guard_run(ends[1], command);
+        guard_run(ends[1], command, grace_ms);
     job->channel = ends[0];
     /* In a pipeline the terminal may be another's, so there the command gets it when it asks. */
     job->wants_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);

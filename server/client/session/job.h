@@ -25,7 +25,7 @@ struct job {
 
 /* Forks the guard. Call it before there is a thread, or a descriptor that the command must not get.
  * The caller must catch SIGTTOU from then on. */
-bool job_init(struct job *job, char **command, GError **error);
+bool job_init(struct job *job, char **command, int64_t grace_ms, GError **error);
 
 /* Starts the command, unless the last renewal is already too old for that. */
 void job_start(struct job *job, const struct presence *presence, int64_t fence);

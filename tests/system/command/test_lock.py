@@ -193,6 +193,20 @@ def test_a_loss_ends_the_command_without_waiting_for_a_renewal(pgkeeper, gateway
     assert (f"was ended from {HOST}" if loss == "session" else "was deleted") in run.errors
 
 
+@pytest.mark.parametrize("loss", ["node", "kill"])
+@pytest.mark.parametrize("flags, warned", [([], []), (["--grace", "1m"], ["TERM"])], ids=str)
+def test_nothing_runs_after_a_loss_unless_it_is_given_grace(pgkeeper, gateway, root, loss, flags,
+                                                            warned):
+    script = "trap 'echo TERM; exit' TERM; exec 3<> <(:); echo $$; while :; do read -t 1 -u 3; done"
+    run = hold(pgkeeper, root, script, *LONG, *flags, lines=1)
+    if loss == "node":
+        gateway.api.delete(f"/v1/nodes{holder(gateway, root)['node']}", expect=200)
+    else:
+        run.process.kill()
+    eventually(lambda: not is_running(int(run.lines[0])), "the command to end")
+    assert run.lines[1:] == warned
+
+
 def test_a_grant_that_is_stale_when_it_arrives_starts_nothing(pgkeeper, gateway, root):
     session = take(gateway, root)
     run = pgkeeper.start("lock", root, "--", "echo", "ran")
