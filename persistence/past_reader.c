@@ -6,10 +6,11 @@
 #include "persistence/stories.h"
 
 /* The snapshots that can be had, oldest first and then the last that is not past $1: the present
- * one, and those that were kept and that the log still reaches. */
-#define SELECT_BASES(kept)                                                 \
-    "SELECT min(zxid), max(zxid) FILTER (WHERE zxid <= $1::bigint) FROM (" \
-    "    SELECT zxid FROM snapshot" kept ") AS bases"
+ * one, those that were kept and that the log still reaches, and the new tree if it reaches that. */
+#define SELECT_BASES(kept)                                                                       \
+    "SELECT min(zxid), max(zxid) FILTER (WHERE zxid <= $1::bigint) FROM ("                       \
+    "    SELECT zxid FROM snapshot UNION ALL SELECT 0 FROM snapshot WHERE trimmed_zxid = 0" kept \
+    ") AS bases"
 
 static const char bases_sql[] =
     SELECT_BASES(" UNION ALL SELECT first_zxid - 1 FROM segments, past NATURAL JOIN snapshot"
@@ -108,6 +109,9 @@ static bool load_base(struct db *db, struct recall *recall, int64_t base, bool k
     g_autofree char *above = g_strdup(past->path);
     while (path_climb(above))
         tree_restore(tree, &(struct node_change){.path = above, .acl = acl_open()});
+    /* A new tree needs no rows, which an older gateway's folds would not have kept. */
+    if (base == 0)
+        return tree_finish_restore(tree);
     return db_execute(db, arguments_sql,
                       DB_ARGS(db_text(past->path), db_int(base), db_int(past->levels),
                               db_int(past->value_levels)),

@@ -98,7 +98,7 @@ def test_an_old_leader_grants_nothing_beside_any_holder(start_new, start_old, mo
     assert waiting.result(PATIENCE_S).status == 200
 
 
-def test_the_past_ends_where_an_old_leader_has_folded(start_new, start_old):
+def test_before_an_old_leaders_fold_the_past_is_known_only_from_a_whole_log(start_new, start_old):
     new, old = start_new(), start_old()
     one = put(new.api, "/a", "one")
     new.api.post("/v1/snapshots", expect=200)
@@ -112,6 +112,9 @@ def test_the_past_ends_where_an_old_leader_has_folded(start_new, start_old):
     eventually(lambda: new.database.sql("SELECT zxid FROM snapshot") == [(three,)], "its fold")
     await_leadership(new)
     put(new.api, "/a", "four")
+    assert [raw_at(new.api, "/a", zxid) for zxid in (0, one, two)] == [
+        (404, "no_node"), "one", "two"]
+    new.database.sql("UPDATE snapshot SET trimmed_zxid = %s", one)
     for _ in range(2):
         new.restart()
         assert [raw_at(new.api, "/a", zxid) for zxid in (one, two, three)] == [
@@ -149,4 +152,6 @@ def test_a_role_that_may_create_nothing_serves_without_the_additions(start_old, 
     assert new.api.get(f"/v1/sessions/{session}")["state"] == "ended"
     assert raw_at(new.api, "/a", one) == "one"
     new.restart()
+    assert raw_at(new.api, "/a", one) == "one"
+    new.database.sql("UPDATE snapshot SET trimmed_zxid = %s", one)
     assert raw_at(new.api, "/a", two) == (410, "compacted")
