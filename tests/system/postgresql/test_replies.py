@@ -107,6 +107,25 @@ def test_missing_rights_end_a_start(database, start_gateway):
     gateway.wait_for_log("ERROR .*permission denied for schema")
 
 
+@pytest.mark.release_only
+def test_an_encoding_must_hold_every_path(database, start_gateway):
+    def start(encoding, **options):
+        name = f"{database.schema}_{encoding.lower()}"
+        database.postgres.sql(f"CREATE DATABASE {name} OWNER {database.schema} "
+                              f"TEMPLATE template0 ENCODING '{encoding}' LOCALE 'C'")
+        return start_gateway(database=database, conninfo=f"{database.conninfo()} dbname={name}",
+                             **options)
+
+    refused = start("LATIN1", wait=False)
+    assert refused.wait_for_exit() == 1
+    refused.wait_for_log("ERROR .*its encoding must be UTF8")
+    gateway, node = start("SQL_ASCII"), "/v1/nodes/%E6%97%A5"
+    zxid = gateway.api.put(node, "old", expect=201).zxid
+    gateway.restart()
+    gateway.api.put(node, "new", expect=200)
+    assert gateway.api.get(f"{node}?raw&at={zxid}").text == "old"
+
+
 def test_a_backend_gives_up_on_a_lock_before_its_gateway_does(database, start_gateway):
     gateway = start_gateway(database=database)
     with database.holding("LOCK TABLE leader"):
