@@ -167,6 +167,7 @@ def test_the_past_begins_anew_at_a_restore(start_gateway):
 def test_a_slow_read_of_the_past_holds_up_nobody(gateway, root):
     api = gateway.api
     zxid = put(api, root, "old")
+    snapshot(api)
     put(api, root, "new")
     with gateway.database.holding("LOCK TABLE past_nodes"):
         waiting = in_background(read, api, root, "raw", zxid)
