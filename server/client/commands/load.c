@@ -43,7 +43,8 @@ static bool make_plan(struct plan *plan, struct remote *remote, const struct dum
         client_fail(error, "--prune needs to read all of %s, and this user may not", dump->root);
         return false;
     }
-    struct plan_input input = {dump->records, present, reading.zxid, .prune = prune};
+    struct plan_input input = {dump->records, present, reading.zxid, .prune = prune,
+                               .hidden = reading.unreadable != 0};
     return choose_scaffold(remote, &input.scaffold, error) && plan_make(plan, &input, error);
 }
 

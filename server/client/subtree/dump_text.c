@@ -266,7 +266,9 @@ static bool check_shape(const struct dump *dump, GError **error)
             continue;
         g_autofree char *path = path_parent(record->path);
         const struct record *parent = g_hash_table_lookup(seen, path);
-        if (!parent || parent->kind == RECORD_EPHEMERAL)
+        /* Nodes that could be read below one that could not are loaded where that one exists. */
+        bool hidden = dump->partial && i > 0;
+        if (parent ? parent->kind == RECORD_EPHEMERAL : !hidden)
             return client_fail(error, "line %zu: the parent of %s is %s", record->line,
                                record->path, parent ? "ephemeral" : "not in the dump");
     }

@@ -10,7 +10,7 @@
 /* What is known of one path. */
 struct place {
     const struct record *wanted, *present;
-    struct place *parent; /* NULL at the root. */
+    struct place *parent; /* NULL at the root, and below a node that an ACL hid. */
     char *const *new_acl; /* If the plan gives it one. */
     bool has_children;    /* On either side. */
     bool pinned;          /* It is, or holds, a session's node or a built-in one. */
@@ -65,20 +65,32 @@ static void note(const struct planner *planner, const char *change, const char *
     g_string_append_printf(planner->summary, "%s %s\n", change, path);
 }
 
-/* A node's kind never changes, so one of another kind is deleted and made again. */
+/* A node's kind and TTL never change. A put makes a node anew with another TTL, but only a leaf. */
+static bool must_be_remade(const struct place *place)
+{
+    const struct record *wanted = place->wanted, *present = place->present;
+    return wanted && (wanted->kind != present->kind ||
+                      (wanted->ttl_ms != present->ttl_ms && place->has_children));
+}
+
 static bool plan_delete(const struct planner *planner, struct place *place, GError **error)
 {
     const char *path = place->present->path;
     bool prune = planner->input->prune;
-    bool remade = place->wanted && place->wanted->kind != place->present->kind;
+    bool remade = must_be_remade(place);
     if (remade && place->pinned)
         return client_fail(error,
-                           "%s would change its kind, but it is or holds an ephemeral or "
+                           "%s would change its kind or TTL, but it is or holds an ephemeral or "
                            "built-in node",
+                           path);
+    if (remade && planner->input->hidden)
+        return client_fail(error,
+                           "%s would change its kind or TTL, but it may hold nodes that this user "
+                           "may not read",
                            path);
     if (remade && place->has_strays && !prune)
         return client_fail(error,
-                           "%s would change its kind, but it holds nodes that the dump "
+                           "%s would change its kind or TTL, but it holds nodes that the dump "
                            "lacks; --prune deletes those",
                            path);
     bool goes_with_parent = place->parent && place->parent->deleted;
@@ -133,14 +145,22 @@ static bool plan_create(const struct planner *planner, struct place *place, GErr
     const struct record *wanted = place->wanted;
     if (!check_acl(wanted, error))
         return false;
+    const struct record *kept = wanted->acl ? NULL : place->present;
+    if (kept && kept->acl_masked)
+        return client_fail(error,
+                           "%s cannot be made again, because its ACL's digests are hidden from "
+                           "this user",
+                           wanted->path);
     note(planner, "create", wanted->path);
     cJSON *op = batch_add(planner->writes, "create", wanted->path);
     record_add_value(wanted, op);
     record_add_kind(wanted, op);
-    if (!place->parent)
+    if (wanted == planner->input->wanted->pdata[0])
         cJSON_AddTrueToObject(op, "parents");
+    place->new_acl = kept ? kept->acl : wanted->acl;
     /* Left to the server, it would inherit the scaffold too. */
-    place->new_acl = wanted->acl || !place->parent ? wanted->acl : place->parent->new_acl;
+    if (!place->new_acl && place->parent)
+        place->new_acl = place->parent->new_acl;
     if (place->new_acl)
         add_acl(planner, place, op, place->has_children);
     return true;

@@ -7,6 +7,7 @@ struct plan_input {
     const GPtrArray *wanted, *present; /* Records, parents first. */
     int64_t present_zxid;
     bool prune;
+    bool hidden; /* An ACL has kept nodes out of `present`. */
     /* A grant for the caller, added to an ACL while nodes are written under it. NULL for an admin.
      */
     const char *scaffold;

@@ -91,6 +91,19 @@ def test_a_change_of_kind_loses_nothing_unasked(pgkeeper, api, root):
     assert "ephemeral" in pgkeeper.error(REFUSED, "load", "--prune", stdin=dump)
 
 
+@pytest.mark.parametrize("kind", [{"ttl_ms": 900_000}, {"container": True}], ids=str)
+def test_a_node_that_is_made_again_keeps_its_children_and_its_acl(pgkeeper, api, root, kind):
+    api.post(f"/v1/nodes{root}/a?ttl_ms=600000", expect=201)
+    put(api, f"{root}/a/b", "kept")
+    pgkeeper("acl", "-r", f"{root}/a", "ip:127.0.0.0/8:crwda")
+    pgkeeper("load", stdin=dump_of(root, {"path": f"{root}/a", **kind},
+                                   {"path": f"{root}/a/b", "data": "kept"}))
+    assert kind.items() <= api.get(f"/v1/nodes{root}/a").json.items()
+    assert pgkeeper("get", f"{root}/a/b").output == b"kept"
+    assert pgkeeper("acl", "-r", f"{root}/a").lines == [
+        f"{root}/{name}\tip:127.0.0.0/8:crwda" for name in ("a", "a/b")]
+
+
 def test_prune_spares_a_lock_taken_after_it_has_looked(pgkeeper, gateway, root, start_proxy):
     put(gateway.api, f"{root}/stray")
     proxy = start_proxy(gateway.port, record=True)
@@ -132,6 +145,22 @@ def test_what_an_acl_hides_is_neither_pruned_nor_made_up(pgkeeper, api, root, ap
     masked = pgkeeper("dump", app).output
     assert pgkeeper("load", stdin=masked, **AS_ANN).lines == []
     assert "digests" in pgkeeper.error(REFUSED, "load", f"{root}/copy", stdin=masked)
+
+
+def test_what_is_readable_below_a_hidden_node_loads_where_that_exists(pgkeeper, api, root):
+    put(api, f"{root}/app/hidden/shown", "old")
+    set_acl(api, f"{root}/app/hidden", anyone("cd"))
+    partial = pgkeeper.start("dump", f"{root}/app").finish(REFUSED).output
+    api.delete(f"/v1/nodes{root}/app/hidden/shown", expect=200)
+    assert pgkeeper("load", stdin=partial).lines == [f"create {root}/app/hidden/shown"]
+    assert "no_node" in pgkeeper.error(REFUSED, "load", f"{root}/copy", stdin=partial)
+
+
+def test_a_change_of_kind_takes_no_hidden_node_along(pgkeeper, api, root):
+    put(api, f"{root}/a/hidden")
+    set_acl(api, f"{root}/a/hidden", anyone("w"))
+    dump = dump_of(root, {"path": f"{root}/a", "container": True})
+    assert "may not read" in pgkeeper.error(REFUSED, "load", stdin=dump)
 
 
 def test_a_node_without_an_acl_inherits_the_dumps(pgkeeper, api, root):
