@@ -3,6 +3,9 @@
 #include "pipeline/base/clock.h"
 #include "pipeline/model/path.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 enum {
     PATIENCE_MS_DEFAULT = 15 * MS_PER_S,
     /* Well within the ten minutes for which an idempotency key is promised to last. */
@@ -120,8 +123,19 @@ static bool read_words(struct invocation *invocation, const struct syntax *synta
     return read_path(invocation, syntax, error);
 }
 
+/* Or a gateway's socket could get the number of a closed stream, and what is printed with it. Each
+ * stand-in fails as a closed one does, and no command inherits it. */
+static void reserve_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_CLOEXEC | (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY));
+    }
+}
+
 struct invocation *invocation_read(const struct syntax *syntax, char **arguments, GError **error)
 {
+    reserve_closed_streams();
     g_autoptr(Gateways) gateways = g_new0(struct gateways, 1);
     int64_t patience_ms = PATIENCE_MS_DEFAULT;
     const struct flag shared[] = {

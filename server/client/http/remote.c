@@ -228,6 +228,12 @@ static void accept_verdict(struct remote_call *call, size_t index, struct answer
 {
     struct remote *remote = call->remote;
     call->answer = answer;
+    /* The server's own advice is for curl. */
+    if (answer_is(answer, "unauthenticated") && !remote->gateways->user) {
+        g_free(answer->trouble);
+        answer->trouble = g_strdup("set PGKEEPER_USER and PGKEEPER_PASSWORD, or give a client "
+                                   "certificate that the gateway accepts (unauthenticated)");
+    }
     hang_up(call);
     remote->has_told = false;
     if (call->once || remote->current == index)

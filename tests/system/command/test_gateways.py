@@ -142,7 +142,7 @@ def test_https_with_a_certificate_or_a_password(pgkeeper, start_gateway, tmp_pat
                             tls=ssl.create_default_context(cafile=certificate))
     pgkeeper.defaults.update(url=gateway.url, timeout="5m")
     assert "certificate" in pgkeeper.error(REFUSED, "ls")
-    assert "unauthenticated" in pgkeeper.error(REFUSED, "ls", "--cacert", certificate)
+    assert "PGKEEPER_USER" in pgkeeper.error(REFUSED, "ls", "--cacert", certificate)
     pgkeeper("ls", "--cacert", certificate, "--cert", client[0], "--key", client[1])
     pgkeeper("ls", user=user, password=password, env={"CURL_CA_BUNDLE": certificate})
     pgkeeper.defaults.update(cacert=certificate, user=user, password="outranked")

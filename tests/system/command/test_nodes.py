@@ -163,6 +163,13 @@ def test_watch_ends_when_its_reader_has(gateway, root):
             watch.kill()
 
 
+def test_a_closed_output_is_not_mistaken_for_a_socket(gateway, root):
+    command = [BINARY, "watch", "--url", gateway.url, "--after", "0", root]
+    done = subprocess.run(["sh", "-c", 'exec "$@" >&-', "sh", *command], env=environment(),
+                          stderr=subprocess.PIPE, timeout=PATIENCE_S)
+    assert done.returncode == REFUSED and b"cannot write the output" in done.stderr
+
+
 @pytest.mark.release_only
 def test_a_restore_fails_a_cursor_and_zxids_keep_their_digits(pgkeeper, start_gateway, tmp_path):
     gateway = start_gateway("--lease-ms", 10_000)
