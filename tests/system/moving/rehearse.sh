@@ -12,8 +12,7 @@ if [[ ! -v PGKEEPER_BINARY ]]; then
     export PGKEEPER_BINARY=$PWD/build-checks/release/pgkeeper
 fi
 export PGKEEPER_PYSPARK=${PGKEEPER_PYSPARK:-$PWD/build-checks/pyspark}
-[[ -d $PGKEEPER_PYSPARK ]] || micromamba create --yes --quiet --prefix "$PGKEEPER_PYSPARK" \
-    --override-channels --channel conda-forge --no-deps pyspark=4.1
+tests/install-zookeeper.sh "$PGKEEPER_PYSPARK"
 
 exec /usr/bin/python3 -m pytest -c tests/pytest.ini -v -p no:cacheprovider \
     tests/system/moving/rehearsals.py "$@"
