@@ -6,9 +6,12 @@
 
 static const char PRIORITIES[] = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
+/* By which the issuer's clock may be ahead of this one. */
+enum { CLOCK_SKEW_S = 300 };
+
 struct tls_credentials {
     gnutls_certificate_credentials_t handle;
-    int64_t expiry_s;
+    int64_t activation_s, expiry_s; /* Between these, the whole chain is valid. */
 };
 
 struct tls {
@@ -40,18 +43,20 @@ static char *read_pem(const char *flag, const char *file, GError **error)
     return text;
 }
 
-static int64_t earliest_expiry_s(gnutls_certificate_credentials_t handle)
+static void read_validity(struct tls_credentials *credentials)
 {
     gnutls_x509_crt_t *chain = NULL;
     unsigned count = 0;
-    int64_t expiry_s = INT64_MAX;
-    gnutls_certificate_get_x509_crt(handle, 0, &chain, &count);
+    credentials->expiry_s = INT64_MAX;
+    gnutls_certificate_get_x509_crt(credentials->handle, 0, &chain, &count);
     for (unsigned i = 0; i < count; i++) {
-        expiry_s = MIN(expiry_s, gnutls_x509_crt_get_expiration_time(chain[i]));
+        credentials->activation_s =
+            MAX(credentials->activation_s, gnutls_x509_crt_get_activation_time(chain[i]));
+        credentials->expiry_s =
+            MIN(credentials->expiry_s, gnutls_x509_crt_get_expiration_time(chain[i]));
         gnutls_x509_crt_deinit(chain[i]);
     }
     gnutls_free(chain);
-    return expiry_s;
 }
 
 static bool load_pair(struct tls_credentials *credentials, struct tls_files files, GError **error)
@@ -69,7 +74,7 @@ static bool load_pair(struct tls_credentials *credentials, struct tls_files file
             "--tls-cert and --tls-key are not a PEM certificate and its unencrypted key: %s",
             gnutls_strerror(status));
     else
-        credentials->expiry_s = earliest_expiry_s(credentials->handle);
+        read_validity(credentials);
     return status >= 0;
 }
 
@@ -96,15 +101,27 @@ static bool load_authorities(struct tls_credentials *credentials, const char *fi
     return false;
 }
 
-/* A gateway that has only an expired certificate still starts, but none replaces a valid one. */
+static const char *untimeliness(const struct tls_credentials *credentials)
+{
+    int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
+    if (credentials->expiry_s <= now_s)
+        return "has expired";
+    return credentials->activation_s > now_s + CLOCK_SKEW_S ? "is not valid yet" : NULL;
+}
+
+/* A gateway that has only an untimely certificate still starts, but none replaces a valid one. */
 static bool is_no_worse(const struct tls_credentials *fresh, const struct tls_credentials *old,
                         GError **error)
 {
-    int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
-    if (!old || fresh->expiry_s > now_s || old->expiry_s <= now_s)
-        return true;
-    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "--tls-cert: the certificate has expired");
-    return false;
+    const char *fault = untimeliness(fresh);
+    if (fault && old && !untimeliness(old)) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "--tls-cert: the certificate %s",
+                    fault);
+        return false;
+    }
+    if (fault)
+        g_warning("--tls-cert: the certificate %s, so clients will refuse it", fault);
+    return true;
 }
 
 bool tls_reload(struct tls *tls, GError **error)

@@ -33,6 +33,19 @@ def issue(folder, name, subject, authority, *extensions):
     return file
 
 
+def postdate(certificate, key):
+    """Makes it one that begins in a later century."""
+    folder = certificate.parent
+    (folder / "index").touch()
+    (folder / "ca.cnf").write_text("[ca]\ndefault_ca=ca\ndatabase=index\nnew_certs_dir=.\n"
+                                   "serial=serial\npolicy=any\n[any]\ncommonName=supplied\n")
+    for command in (["req", "-new", "-key", key, "-subj", "/CN=early", "-out", "request"],
+                    ["ca", "-batch", "-config", "ca.cnf", "-selfsign", "-keyfile", key, "-in",
+                     "request", "-rand_serial", "-md", "sha256", "-startdate", "22000101000000Z",
+                     "-enddate", "22010101000000Z", "-out", certificate]):
+        subprocess.run(["openssl", *command], cwd=folder, check=True, capture_output=True)
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
@@ -151,7 +164,8 @@ def test_sighup_renews_without_a_drop_and_a_faulty_pair_changes_nothing(start_ga
     renewed = trusting(pair[0])
     gateway.signal(signal.SIGHUP)
     gateway.wait_for_log("read the certificates again")
-    for spoil, cause in [(lambda: renew(-1), "has expired"), (pair[1].unlink, "--tls-key: "),
+    for spoil, cause in [(lambda: postdate(*pair), "is not valid yet"),
+                         (lambda: renew(-1), "has expired"), (pair[1].unlink, "--tls-key: "),
                          (lambda: pair[1].write_text("?"), "not a PEM certificate")]:
         spoil()
         gateway.signal(signal.SIGHUP)
