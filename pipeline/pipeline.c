@@ -120,6 +120,22 @@ void pipeline_each_watch(const struct client *client,
     notices_each_path(client, visit, context);
 }
 
+bool pipeline_shows_path(const struct pipeline *pipeline, const struct identity *identity,
+                         const char *path)
+{
+    const struct tree *tree = &pipeline->state->tree;
+    const struct node *nearest = tree->root;
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        g_autofree char *above = g_strndup(path, (size_t)(end - path));
+        const struct node *node = tree_find(tree, above);
+        if (!node)
+            break;
+        nearest = node;
+    }
+    return acl_allows(nearest->content.acl, identity, PERMISSION_READ);
+}
+
 int64_t pipeline_zxid(const struct pipeline *pipeline)
 {
     return pipeline->state->zxid;

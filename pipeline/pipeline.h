@@ -40,6 +40,11 @@ size_t pipeline_client_count(const struct pipeline *pipeline);
 void pipeline_each_watch(const struct client *client,
                          void (*visit)(const char *path, void *context), void *context);
 
+/* Whether the identity may read that node or, if it is absent, the nearest above it. Any text may
+ * be asked about. */
+bool pipeline_shows_path(const struct pipeline *pipeline, const struct identity *identity,
+                         const char *path);
+
 /* Whether linearizable reads and renewals are answered, now or after a takeover. */
 bool pipeline_serving(const struct pipeline *pipeline);
 

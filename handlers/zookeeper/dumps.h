@@ -1,12 +1,12 @@
 /* The four-letter words that list paths. Each list ends at a megabyte, with a line that says so,
- * which keeps it from holding up other clients. */
+ * which keeps it from holding up other clients. Paths that `reader` may not read are left out, and
+ * a NULL one reads all. */
 #pragma once
 
-#include <glib.h>
+#include "handlers/zookeeper/server.h"
 
-/* `sessions` is the overview's. */
-void zk_dump_sessions(GString *out, GHashTable *sessions);
-
-/* `connections` holds struct zk_connection. */
-void zk_dump_watches_by_session(GString *out, const GQueue *connections);
-void zk_dump_watches_by_path(GString *out, const GQueue *connections);
+void zk_dump_sessions(GString *out, const struct zk_server *server, const struct identity *reader);
+void zk_dump_watches_by_session(GString *out, const struct zk_server *server,
+                                const struct identity *reader);
+void zk_dump_watches_by_path(GString *out, const struct zk_server *server,
+                             const struct identity *reader);

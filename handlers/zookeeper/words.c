@@ -16,6 +16,7 @@ struct report {
     GString *out;
     struct zk_server *server;
     struct overview overview;
+    const struct identity *reader; /* NULL for a word that --zk-words names. */
 };
 
 static const char *mode(const struct overview *overview)
@@ -208,17 +209,17 @@ static void wchs(struct report *report)
 
 static void dump(struct report *report)
 {
-    zk_dump_sessions(report->out, report->overview.sessions_by_id);
+    zk_dump_sessions(report->out, report->server, report->reader);
 }
 
 static void wchc(struct report *report)
 {
-    zk_dump_watches_by_session(report->out, &report->server->connections);
+    zk_dump_watches_by_session(report->out, report->server, report->reader);
 }
 
 static void wchp(struct report *report)
 {
-    zk_dump_watches_by_path(report->out, &report->server->connections);
+    zk_dump_watches_by_path(report->out, report->server, report->reader);
 }
 
 /* What a word shows decides who gets it with authentication on. */
@@ -250,14 +251,19 @@ static const struct word {
     {.name = "stmk"},
 };
 
-static bool may_see(const struct zk_connection *connection, const struct word *word)
+static bool is_public(const struct zk_server *server, const struct word *word)
 {
-    const struct zk_server *server = connection->server;
     for (const char *const *name = server->own.public_words; name && *name; name++) {
         if (g_ascii_strcasecmp(*name, word->name) == 0 || strcmp(*name, "*") == 0)
             return true;
     }
-    return !server->options.users || word->shows == SHOWS_HEALTH ||
+    return false;
+}
+
+static bool may_see(const struct zk_connection *connection, const struct word *word)
+{
+    const struct zk_server *server = connection->server;
+    return is_public(server, word) || !server->options.users || word->shows == SHOWS_HEALTH ||
            connection->client->identity->admin;
 }
 
@@ -277,7 +283,8 @@ static void answer(const struct word *word, struct zk_connection *connection, GS
     } else if (!server->serving && !word->always) {
         g_string_append(out, "This ZooKeeper instance is not currently serving requests\n");
     } else {
-        struct report report = {out, server, pipeline_overview(server->pipeline)};
+        struct report report = {out, server, pipeline_overview(server->pipeline),
+                                is_public(server, word) ? NULL : connection->client->identity};
         word->answer(&report);
     }
 }
