@@ -133,7 +133,7 @@ bool pipeline_shows_path(const struct pipeline *pipeline, const struct identity 
             break;
         nearest = node;
     }
-    return acl_allows(nearest->content.acl, identity, PERMISSION_READ);
+    return acl_allows(nearest->acl, identity, PERMISSION_READ);
 }
 
 int64_t pipeline_zxid(const struct pipeline *pipeline)
