@@ -56,7 +56,7 @@ def test_it_comes_back_after_kill_9_of_either_process(home, start_gateway):
         writers.wait_for()
         killed = postmaster(data_dir)
         os.kill(killed, signal.SIGKILL)
-        eventually(lambda: writers.statuses.keys() - {201}, "the writes to be interrupted")
+        eventually(lambda: "in epoch 2" in gateway.log, "the gateway to lead again")
         writers.wait_for()
         assert postmaster(data_dir) != killed
 
