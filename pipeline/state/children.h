@@ -1,7 +1,8 @@
 /* A node's children, in the byte order of their names.
  *
  * A sorted array of pointers, cut into chunks so that an insertion moves only a few of them:
- * about eight bytes a child, found by two binary searches. NULL is the empty set. */
+ * about nine bytes a child, with no table that would stall everyone to grow. NULL is the empty set.
+ */
 #pragma once
 
 #include "pipeline/model/quota.h"

@@ -1,5 +1,5 @@
 /* The nodes. A node holds only its own name, and a path is found by walking down from the root,
- * which keeps a million nodes small and needs no table that would stall everyone to grow. */
+ * which keeps a million nodes small. */
 #pragma once
 
 #include "pipeline/model/txn.h"
