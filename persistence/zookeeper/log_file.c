@@ -12,21 +12,27 @@ struct record {
     int64_t zxid;
 };
 
-static bool all_zeros(const uint8_t *bytes, size_t size)
+/* Measured from the end, so that all before it is written even if the server still runs. */
+static size_t size_without_padding(const uint8_t *bytes, size_t size)
 {
-    return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
+    static const uint8_t zeros[4096];
+    while (size >= sizeof zeros && memcmp(bytes + size - sizeof zeros, zeros, sizeof zeros) == 0)
+        size -= sizeof zeros;
+    while (size > 0 && bytes[size - 1] == 0)
+        size--;
+    return size;
 }
 
 bool log_file_open(struct log_file *file, GBytes *bytes, int64_t first_zxid, GError **error)
 {
     size_t size;
     const uint8_t *start = g_bytes_get_data(bytes, &size);
+    size_t used = size < FILE_HEADER_BYTES ? 0 : size_without_padding(start, size);
+    size = used ? MAX(used, FILE_HEADER_BYTES) : 0;
     *file = (struct log_file){wire_reader_of(start, size), size, first_zxid - 1};
     /* The server was killed before the header reached the disk. */
-    if (size < FILE_HEADER_BYTES || all_zeros(start, size)) {
-        file->in.left = 0;
+    if (size == 0)
         return true;
-    }
     bool known = memcmp(wire_get_raw(&file->in, FILE_MAGIC_BYTES), MAGIC, FILE_MAGIC_BYTES) == 0 &&
                  wire_get_i32(&file->in) == FILE_VERSION;
     wire_get_i64(&file->in);
@@ -77,7 +83,7 @@ enum log_record log_file_next(struct log_file *file, struct span *txn, GError **
         *txn = record.txn;
         return RECORD_READ;
     }
-    if (all_zeros(file->in.at, file->in.left))
+    if (file->in.left == 0)
         return RECORD_NONE;
     if (!whole && !has_later_record(file))
         return RECORD_TORN;

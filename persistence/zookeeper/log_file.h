@@ -6,7 +6,7 @@
 
 struct log_file {
     struct wire_reader in;
-    size_t size;
+    size_t size;  /* When it was opened, without the zeros. */
     int64_t zxid; /* Of the last record that was read. */
 };
 

@@ -71,7 +71,7 @@ bool replay_file(struct replay *replay, GBytes *bytes, int64_t first_zxid, GErro
             replay->show("replaying the logs", replay->bytes_done + file.size - file.in.left,
                          replay->bytes_total);
     }
-    replay->bytes_done += file.size;
+    replay->bytes_done += g_bytes_get_size(bytes);
     replay->show("replaying the logs", replay->bytes_done, replay->bytes_total);
     replay->logged_zxid = MAX(replay->logged_zxid, file.zxid);
     replay->torn = record == RECORD_TORN;
