@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench import MIB
+from bench.crowd import open_streams
 from bench.servers import Pgkeeper
 from support.ports import HOST
 from zookeeper import frames
@@ -20,6 +21,7 @@ from zookeeper.raw import RawClient
 MULTI_OPS = 10_000
 QUIET_S = 0.5
 FEW_CONNECTIONS = ("--max-connections", 1000)
+USER = ("user", "password")
 
 # Takes the most seconds that it may last, and says what its clients got.
 Misbehaviour = Callable[[float], str]
@@ -32,6 +34,7 @@ class Case:
     prepare: Callable[[ExitStack, Pgkeeper, int], Misbehaviour]
     flags: Sequence[str | int] = ()
     reconnects: bool = False  # The bystander also needs new connections.
+    needs_login: bool = False  # Only USER is let in.
 
 
 def dial(stack: ExitStack, port: int) -> socket.socket:
@@ -95,7 +98,8 @@ def exchange(messages: Iterable[tuple[socket.socket, bytes]], seconds: float) ->
                     statuses[scratch[9:12].decode()] += 1
                 unanswered.discard(peer)
                 received += size
-    counts = (f"{count:,} × {status}" for status, count in statuses.most_common())
+    statuses["no answer in time"] = len(unanswered)
+    counts = (f"{count:,} × {status}" for status, count in (+statuses).most_common())
     return ", ".join([f"{received / MIB:,.1f} MiB", *counts])
 
 
@@ -198,18 +202,62 @@ def unread_streams(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehav
                       lambda: pgkeeper.api.put("/v1/nodes/value", "x" * (MIB // 2)))
 
 
+def read_streams(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
+    streams = [(each.socket, b"") for each in open_streams(stack, pgkeeper.port, ["/a"] * count)]
+    write = dial(stack, pgkeeper.port), http("PUT", "/v1/nodes/a", "x" * (MIB // 2))
+    return lambda seconds: exchange([*streams, write], seconds)
+
+
+def large_multis(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
+    ops = [{"op": "put", "path": "/a", "data": "x" * 200}] * MULTI_OPS
+    return all_at_once(stack, pgkeeper, [http("POST", "/v1/multi", {"ops": ops})] * count)
+
+
 def unread_children(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
     create_all(pgkeeper, numbered("/big", 500_000))
     return never_read(stack, pgkeeper.zk_port, count,
                       frames.handshake() + frames.get_children("/big").frame())
 
 
-def silent_zk(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
-    return never_read(stack, pgkeeper.zk_port, count, b"\0")
+def linger(stack: ExitStack, port: int, count: int, first: bytes, again: bytes) -> Misbehaviour:
+    """Each connection sends `first`, and then `again` twice a second."""
+    def misbehave(seconds: float) -> str:
+        peers: list[socket.socket] = []
+        for _ in range(count):
+            with suppress(ConnectionError):
+                peer = dial(stack, port)
+                peer.sendall(first)
+                peers.append(peer)
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            time.sleep(QUIET_S)
+            peers = [peer for peer in peers if takes(peer, again)]
+        return f"{count - len(peers):,} × closed"
+    return misbehave
 
 
-def unfinished_headers(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
-    return never_read(stack, pgkeeper.port, count, b"GET /v1/nodes HTTP/1.1\r\nHost: ")
+def takes(peer: socket.socket, message: bytes) -> bool:
+    try:
+        peer.sendall(message)
+    except ConnectionError:
+        return False
+    return True
+
+
+def strangers(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
+    return linger(stack, pgkeeper.zk_port, count, frames.handshake(), frames.PING.frame(-2))
+
+
+def resumed_strangers(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
+    owner = zk_session(stack, pgkeeper)
+    owner.do(frames.auth(":".join(USER)))
+    timeout_ms, session_id, password, _ = owner.grant
+    return linger(stack, pgkeeper.zk_port, count,
+                  frames.handshake(timeout_ms, session_id, password), frames.PING.frame(-2))
+
+
+def trickled_headers(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
+    return linger(stack, pgkeeper.port, count, b"GET /v1/nodes HTTP/1.1\r\nX-Slow: ", b"x")
 
 
 def out_of_files(_: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
@@ -234,12 +282,16 @@ CASES = {
                            watched_delete),
     "listings": Case("{} listings of 100,000 nodes", 50, listings),
     "ephemerals": Case("{} pipelined getEphemerals of 10,000", 300, ephemerals),
+    "large-multis": Case("{} × a multi of 10,000 puts", 50, large_multis),
+    "read-streams": Case("A value of 512 KiB to {} streams that read", 1000, read_streams),
     "unread-history": Case("{} streams from zxid 0", 100, unread_history),
     "unread-streams": Case("{} live streams", 1000, unread_streams),
     "unread-children": Case("{} connections asking for 500,000 children", 100, unread_children),
-    "silent-zk": Case("{} unfinished handshakes, for 1,000 slots", 1200, silent_zk,
-                      FEW_CONNECTIONS, reconnects=True),
-    "unfinished-headers": Case("{} unfinished headers, for 1,000 slots", 1200, unfinished_headers,
-                               FEW_CONNECTIONS, reconnects=True),
+    "strangers": Case("{} connections that ping and never log in, for 1,000 slots", 1200,
+                      strangers, FEW_CONNECTIONS, reconnects=True, needs_login=True),
+    "resumed-strangers": Case("{} that resume a session and never log in", 100, resumed_strangers,
+                              FEW_CONNECTIONS, reconnects=True, needs_login=True),
+    "trickled-headers": Case("{} that trickle their headers, for 1,000 slots", 1200,
+                             trickled_headers, FEW_CONNECTIONS, reconnects=True),
     "out-of-files": Case("{} connections with no descriptor left", 100, out_of_files),
 }

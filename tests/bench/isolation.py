@@ -9,10 +9,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from bench import MIB, Settings, progress
-from bench.careless import CASES, Case
+from bench.careless import CASES, USER, Case
 from bench.overload import peak_rss_mib
 from bench.report import Table
-from bench.servers import Pgkeeper, StockPostgres, rss_mib
+from bench.servers import Pgkeeper, StockPostgres, new_folder, rss_mib, settle
+from coordination.calls import users_line
 from support.client import Client
 from support.postgres import query
 from zookeeper import frames
@@ -22,13 +23,22 @@ ROWS = list(CASES)
 MEMORY_CAP_MIB = 2048
 SESSION_TIMEOUT_MS = 4000
 PAUSE_S = 0.002
+AFTERMATH_S = 0.5
 
 
-def stand_by(pgkeeper: Pgkeeper, reconnects: bool, parent: Connection) -> None:
+def stand_by(pgkeeper: Pgkeeper, case: Case, parent: Connection) -> None:
     """Reads on both ports, each with a session, until told to stop. Reports its worst wait."""
-    api, zk = Client(pgkeeper.port, validate=False), RawClient(pgkeeper.zk_port)
-    session = api.open_session(SESSION_TIMEOUT_MS)
-    zk.greet(timeout_ms=SESSION_TIMEOUT_MS)
+
+    def log_in() -> RawClient:
+        client = RawClient(pgkeeper.zk_port)
+        client.greet(timeout_ms=SESSION_TIMEOUT_MS)
+        if case.needs_login:
+            client.do(frames.auth(":".join(USER)))
+        return client
+
+    parent.recv()
+    api = Client(pgkeeper.port, validate=False, auth=USER if case.needs_login else None)
+    session, zk = api.open_session(SESSION_TIMEOUT_MS), log_in()
 
     def read_http() -> None:
         api.get("/v1/nodes/zookeeper", session=session, expect=200)
@@ -41,11 +51,9 @@ def stand_by(pgkeeper: Pgkeeper, reconnects: bool, parent: Connection) -> None:
             client.get("/healthz", expect=200)
 
     def connect_zk() -> None:
-        client = RawClient(pgkeeper.zk_port)
-        client.greet()
-        client.close()
+        log_in().close()
 
-    calls = [read_http, read_zk, *([connect_http, connect_zk] if reconnects else [])]
+    calls = [read_http, read_zk, *([connect_http, connect_zk] if case.reconnects else [])]
     worst_s, failures = 0.0, 0
     parent.send("ready")
     while not parent.poll(PAUSE_S):
@@ -59,24 +67,36 @@ def stand_by(pgkeeper: Pgkeeper, reconnects: bool, parent: Connection) -> None:
     parent.send((worst_s * 1000, failures))
 
 
+def users_flag(stack: ExitStack) -> list[str]:
+    file = new_folder(stack) / "users"
+    file.write_text(users_line(USER))
+    return ["--users-file", str(file)]
+
+
 def run_case(case: Case, times: int, settings: Settings, postgres: StockPostgres,
              table: Table) -> None:
     with ExitStack() as stack:
         query(postgres.conninfo, "DROP SCHEMA IF EXISTS pgkeeper CASCADE")
-        pgkeeper = Pgkeeper(stack, settings, postgres, *case.flags)
+        flags = [*case.flags, *(users_flag(stack) if case.needs_login else [])]
+        pgkeeper = Pgkeeper(stack, settings, postgres, *flags)
         resource.prlimit(pgkeeper.pid, resource.RLIMIT_DATA, (MEMORY_CAP_MIB * MIB,) * 2)
-        # A process of its own, so that it never waits for this one's interpreter.
+        # A process of its own, so that it never waits for this one's interpreter. It begins
+        # before the careless connect, or it would keep their sockets open.
         ours, theirs = multiprocessing.Pipe()
         bystander = multiprocessing.Process(target=stand_by, daemon=True,
-                                            args=(pgkeeper, case.reconnects, theirs))
-        count = settings.sized(case.count * times)
-        misbehave = case.prepare(stack, pgkeeper, count)
-        epoch, before_mib = postgres.epoch(), rss_mib(pgkeeper.pid)
-        Path(f"/proc/{pgkeeper.pid}/clear_refs").write_text("5")  # Resets the peak.
+                                            args=(pgkeeper, case, theirs))
         bystander.start()
         theirs.close()
-        ours.recv()
-        outcome = misbehave(settings.seconds)
+        count = settings.sized(case.count * times)
+        with ExitStack() as careless:
+            misbehave = case.prepare(careless, pgkeeper, count)
+            settle()
+            epoch, before_mib = postgres.epoch(), rss_mib(pgkeeper.pid)
+            Path(f"/proc/{pgkeeper.pid}/clear_refs").write_text("5")  # Resets the peak.
+            ours.send("begin")
+            ours.recv()
+            outcome = misbehave(settings.seconds)
+        time.sleep(AFTERMATH_S)  # Their leaving is work too.
         ours.send("stop")
         worst_ms, failures = ours.recv()
         bystander.join()

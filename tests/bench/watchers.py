@@ -11,6 +11,8 @@ from bench.loads import fill, http_writes, random_value, wrk
 from bench.report import Table, figure, medians, verdict
 from bench.servers import Pgkeeper, settle, wait_until
 
+BROADCASTS = 50
+
 
 def write_rate(pgkeeper: Pgkeeper, settings: Settings, watchers: int) -> float:
     with ExitStack() as stack:
@@ -48,7 +50,7 @@ def fan_out(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str, str]:
     with ExitStack() as stack:
         streams = open_streams(stack, pgkeeper.port, ["/news"] * count)
         settle()
-        times = [broadcast_ms(pgkeeper, "/news", streams) for _ in range(10 * settings.runs)]
+        times = [broadcast_ms(pgkeeper, "/news", streams) for _ in range(BROADCASTS)]
     return (f"One change to {count:,} streams",
             f"median {figure(median(times))} ms, worst of {len(times)} {figure(max(times))} ms",
             verdict("30 ms", max(times) <= 30))
