@@ -28,8 +28,8 @@ struct port_options {
     const char *x509_super_user; /* NULL if there is none. */
 };
 
-/* Once a port has worked so long in one turn of the loop, what takes it long to read (a large
- * request, a handshake) waits in line for the next. The pipeline has a line for its own long work.
+/* Once a port has worked so long in one turn of the loop, what takes it long (a large request
+ * or reply, a handshake) waits in line for the next. The pipeline has a line for its own long work.
  */
 enum { PORT_TURN_US = 5000, QUICK_REQUEST_BYTES_MAX = 16 * KIB };
 

@@ -27,6 +27,11 @@ bool pipeline_saturated(const struct pipeline *pipeline)
     return backlog_is_full(&pipeline->backlog);
 }
 
+bool pipeline_line_is_full(const struct pipeline *pipeline)
+{
+    return turnstile_is_full(&pipeline->turnstile);
+}
+
 /* A session that this gateway does not know may be dead or just opened: only the leader knows. */
 static bool may_be_stale(const struct pipeline *pipeline, const struct request *request)
 {

@@ -54,6 +54,9 @@ const char *pipeline_unready_reason(const struct pipeline *pipeline);
 /* Whether the limit on waiting writes is reached. */
 bool pipeline_saturated(const struct pipeline *pipeline);
 
+/* Whether the long writes that wait for their turn hold all the memory that they may. */
+bool pipeline_line_is_full(const struct pipeline *pipeline);
+
 /* The last transaction applied here. */
 int64_t pipeline_zxid(const struct pipeline *pipeline);
 

@@ -3,6 +3,8 @@
 #include "pipeline/base/hash.h"
 #include "pipeline/state/work.h"
 
+enum { SMALL_WRITE_BYTES_MAX = 16 * KIB };
+
 struct waiter {
     struct deadline end; /* Counted as `shares` is. */
     struct request *request;
@@ -115,10 +117,27 @@ static void advance_line(struct turnstile *turnstile, const struct state *state,
         g_hash_table_remove(turnstile->lines, &line->key);
 }
 
+static size_t write_bytes(const struct request *request)
+{
+    return request_is_write(request) ? backlog_weigh(request) : 0;
+}
+
+bool turnstile_is_full(const struct turnstile *turnstile)
+{
+    return turnstile->write_bytes >= turnstile->backlog->bytes_max;
+}
+
+static bool finds_no_room(const struct turnstile *turnstile, const struct request *request)
+{
+    return turnstile_is_full(turnstile) && !request->unthrottled &&
+           write_bytes(request) > SMALL_WRITE_BYTES_MAX;
+}
+
 bool turnstile_pass(struct turnstile *turnstile, const struct state *state, struct request *request)
 {
     struct line *line = line_of(turnstile, request);
     if (line) {
+        turnstile->write_bytes += write_bytes(request);
         request_queue_push(&line->requests, request);
         return false;
     }
@@ -130,6 +149,14 @@ bool turnstile_pass(struct turnstile *turnstile, const struct state *state, stru
         let_in(turnstile, request, work);
         return true;
     }
+    if (finds_no_room(turnstile, request)) {
+        request_fail(request, STATUS_THROTTLED, NULL,
+                     "too many long writes are waiting for their turn: the limit is %zu bytes "
+                     "(--max-pending-bytes)",
+                     turnstile->backlog->bytes_max);
+        return true;
+    }
+    turnstile->write_bytes += write_bytes(request);
     join_lane(turnstile, request, work);
     if (line_key(request))
         open_line(turnstile, request);
@@ -145,6 +172,7 @@ struct request *turnstile_take(struct turnstile *turnstile, const struct state *
             continue;
         int64_t waiters = g_sequence_get_length(turnstile->lanes[lane]);
         struct request *request = leave_lane(turnstile, lane);
+        turnstile->write_bytes -= write_bytes(request);
         size_t work = work_left(state, request);
         turnstile->shares[lane] += 1 + (int64_t)work / waiters;
         struct line *line = line_of(turnstile, request);

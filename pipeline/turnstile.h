@@ -21,12 +21,18 @@ struct turnstile {
     GHashTable *lines;          /* All that each of those clients has waiting. */
     enum lane next_lane;
     size_t turn_work;
+    size_t write_bytes; /* Held by the writes that wait here. */
 };
 
 void turnstile_init(struct turnstile *turnstile, struct backlog *backlog);
 void turnstile_clear(struct turnstile *turnstile);
 
-/* Whether the request may begin now. If not, it is taken over. */
+/* Long writes have room of their own, as large as the backlog's, so that they crowd out no others.
+ */
+bool turnstile_is_full(const struct turnstile *turnstile);
+
+/* Whether the request may begin now, perhaps having failed for lack of room. If not, it is taken
+ * over. */
 bool turnstile_pass(struct turnstile *turnstile, const struct state *state,
                     struct request *request);
 

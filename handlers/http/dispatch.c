@@ -9,6 +9,9 @@
  * otherwise meet a reset before it reads why. */
 enum { DRAINED_BYTES_MAX = 64 * MIB };
 
+/* About what a stream will take when the daemon next runs. */
+enum { STREAM_SLICE_US = 50 };
+
 /* What libmicrohttpd keeps for us with each socket. A request's context is the exchange. */
 struct socket_context {
     struct connection connection;
@@ -107,16 +110,25 @@ static void refuse(struct exchange *exchange)
     reply_problem(exchange);
 }
 
-/* Takes the exchange on until it has a response or a request in the pipeline. */
+static bool is_long_to_serve(const struct exchange *exchange)
+{
+    unsigned flags = exchange->route->flags;
+    return flags & ROUTE_LONG ||
+           (flags & ROUTE_JSON_BODY && exchange->received_bytes > QUICK_REQUEST_BYTES_MAX);
+}
+
+/* Takes the exchange on until it has a response, a request in the pipeline, or a place in line. */
 static void advance(struct exchange *exchange)
 {
-    while (!exchange->request && !exchange->response) {
-        if (needs_ping(exchange))
+    while (!exchange->request && !exchange->response && !exchange->in_deferred.data) {
+        if (needs_ping(exchange)) {
             exchange_submit(exchange, request_new(OP_PING), NULL);
-        else if (exchange->problem.status == STATUS_OK)
-            exchange->route->serve(exchange);
-        else if (!stream_takes_problem(exchange))
+        } else if (exchange->problem.status == STATUS_OK) {
+            if (!is_long_to_serve(exchange) || exchange_gets_time(exchange))
+                exchange->route->serve(exchange);
+        } else if (!stream_takes_problem(exchange)) {
             refuse(exchange);
+        }
     }
 }
 
@@ -143,25 +155,18 @@ static bool receive(struct exchange *exchange, const char *bytes, size_t size)
     return exchange->received_bytes <= DRAINED_BYTES_MAX;
 }
 
-static bool is_long_to_parse(const struct exchange *exchange)
-{
-    return exchange->problem.status == STATUS_OK && exchange->route->flags & ROUTE_JSON_BODY &&
-           exchange->received_bytes > QUICK_REQUEST_BYTES_MAX;
-}
-
-static bool has_time(const struct listener *listener)
-{
-    return clock_now().steady_us < listener->turn_ends_us;
-}
-
 void dispatch_deferred(struct listener *listener)
 {
     while (listener->deferred.length) {
         struct exchange *exchange =
             g_steal_pointer(&g_queue_pop_head_link(&listener->deferred)->data);
-        advance(exchange);
+        exchange->has_turn = true;
+        if (exchange->stream)
+            listener->turn_ends_us -= STREAM_SLICE_US;
+        else
+            advance(exchange);
         parking_wake(&listener->parking, &exchange->connection->waiter);
-        if (!has_time(listener))
+        if (!listener_has_time(listener))
             break;
     }
 }
@@ -174,13 +179,8 @@ static enum MHD_Result answer(struct exchange *exchange)
         exchange->phase = PHASE_ANSWERING;
         listener->unfinished++;
         connection_expect_nothing(connection);
-        if (is_long_to_parse(exchange) && !has_time(listener)) {
-            exchange->in_deferred.data = exchange;
-            g_queue_push_tail_link(&listener->deferred, &exchange->in_deferred);
-        }
     }
-    if (!exchange->in_deferred.data)
-        advance(exchange);
+    advance(exchange);
     if (!exchange->response) {
         if (exchange->waits_long)
             parking_suspend(&listener->parking, &connection->waiter);

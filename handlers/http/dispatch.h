@@ -17,7 +17,7 @@ enum MHD_Result dispatch_on_request(void *unused, struct MHD_Connection *handle,
 void dispatch_on_completed(void *unused, struct MHD_Connection *handle, void **request_context,
                            enum MHD_RequestTerminationCode reason);
 
-/* Serves the large requests that earlier turns had no time for: one, and more while time is left.
+/* Serves the long work that earlier turns had no time for: one piece, and more while time is left.
  */
 void dispatch_deferred(struct listener *listener);
 

@@ -25,6 +25,19 @@ void exchange_clear(struct exchange *exchange)
     exchange->phase = PHASE_NONE;
 }
 
+bool exchange_gets_time(struct exchange *exchange)
+{
+    if (exchange->in_deferred.data)
+        return false;
+    if (exchange->has_turn || listener_has_time(exchange->listener)) {
+        exchange->has_turn = false;
+        return true;
+    }
+    exchange->in_deferred.data = exchange;
+    g_queue_push_tail_link(&exchange->listener->deferred, &exchange->in_deferred);
+    return false;
+}
+
 GArray *exchange_visible_loads(const struct exchange *exchange)
 {
     const struct port_options *options = &exchange->listener->options;

@@ -37,6 +37,7 @@ struct exchange {
     render_fn *render;
     bool waits_long;
     GList in_deferred;          /* It has data while it waits for its turn. */
+    bool has_turn;              /* It has waited, and may do one piece of work whatever the time. */
     char new_token[TOKEN_SIZE]; /* Of the session being opened. */
     struct stream *stream;
 
@@ -54,6 +55,9 @@ void exchange_clear(struct exchange *exchange);
 
 /* Sets the identity from the request's credentials, or else the problem. */
 bool exchange_identify(struct exchange *exchange);
+
+/* Whether long work may go on now. If not, the exchange gets in line, and is woken in its turn. */
+bool exchange_gets_time(struct exchange *exchange);
 
 /* A new array of struct load. An ordinary user sees only its own. */
 GArray *exchange_visible_loads(const struct exchange *exchange);

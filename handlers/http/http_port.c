@@ -31,10 +31,16 @@ static int daemon_wait_ms(const struct listener *listener)
     return listener->parking.polled && !listener->runs_owed ? 1 : 0;
 }
 
+/* Not while those last served wait to be resumed, or all their turns would fall into one. */
+static bool may_serve_line(const struct listener *listener)
+{
+    return listener->deferred.length && parking_wait_ms(&listener->parking) <= 0;
+}
+
 static int http_wait_ms(struct port *port)
 {
     struct listener *listener = listener_of(port);
-    if (listener->deferred.length)
+    if (may_serve_line(listener))
         return 0;
     int for_daemon = daemon_wait_ms(listener);
     int for_parking = parking_wait_ms(&listener->parking);
@@ -57,7 +63,8 @@ static void http_run(struct port *port, bool readable)
     listener->turn_ends_us = now.steady_us + PORT_TURN_US;
     parking_tick(&listener->parking, now_ms, dispatch_on_hangup);
     connections_cut_overdue(listener);
-    dispatch_deferred(listener);
+    if (may_serve_line(listener))
+        dispatch_deferred(listener);
     if (!readable && http_wait_ms(port) < 0 && now_ms - listener->last_run_ms < RUN_EVERY_MS)
         return;
     listener->last_run_ms = now_ms;

@@ -18,6 +18,7 @@ enum route_flag {
     ROUTE_AFTER_BARRIER = 1 << 7,
     ROUTE_VITAL = 1 << 8,      /* Served beyond the limit on connections too. */
     ROUTE_MONITORING = 1 << 9, /* Shows no data, so the role `metrics` may use it. */
+    ROUTE_LONG = 1 << 10, /* `serve` goes through all sessions or connections, so it takes turns. */
 };
 
 struct route {

@@ -138,15 +138,27 @@ static bool may_take(struct zk_connection *connection, struct span frame, unsign
         zk_queue_join(&server->stalled, &connection->stalled);
         return false;
     }
+    /* One small write at a time holds next to nothing, so it never waits for others' long ones. */
+    if (zk_opcode_is_write(opcode) && pipeline_line_is_full(server->pipeline) &&
+        (connection->pending_weight || frame.size > QUICK_REQUEST_BYTES_MAX)) {
+        zk_connection_pause(connection, ZK_RETRY_MS);
+        return false;
+    }
     if (opcode == ZK_SASL || frame.size > QUICK_REQUEST_BYTES_MAX)
         return gets_time(connection);
     return !taken || taken % FRAMES_BETWEEN_CLOCKS || zk_turn_has_time(server);
 }
 
+/* Some four-letter words go through all connections, sessions or watches. */
+static bool begins_word(const struct zk_connection *connection)
+{
+    return connection->phase == PHASE_GREETING && g_ascii_islower(connection->input->str[0]);
+}
+
 static void take_frames(struct zk_connection *connection, unsigned *taken)
 {
     size_t offset = 0;
-    connection->holding = false;
+    connection->holding = begins_word(connection) && !gets_time(connection);
     while (connection->phase < PHASE_FINISHING && !connection->holding) {
         struct span frame = next_frame(connection, offset);
         if (!frame.data)
@@ -232,9 +244,12 @@ static void shake_hands(struct zk_connection *connection)
         zk_login_certificate(connection);
 }
 
-static void send_output(struct zk_connection *connection)
+/* `in_time` says that it has waited in line, and this is its turn. */
+static void send_output(struct zk_connection *connection, bool in_time)
 {
-    if (!connection->writable || outbox_size(&connection->outbox) == 0)
+    size_t size = outbox_size(&connection->outbox);
+    bool is_long = size > QUICK_REQUEST_BYTES_MAX || connection->outbox.feed_bytes;
+    if (!connection->writable || size == 0 || (is_long && !in_time && !gets_time(connection)))
         return;
     ssize_t sent = outbox_send(&connection->outbox, &connection->transport, &connection->writable);
     if (sent < 0)
@@ -256,13 +271,14 @@ void zk_turn_take(struct zk_connection *connection)
         zk_queue_leave(&server->stalled, &connection->stalled);
     if (connection->users_generation != server->users_generation && !connection->paused)
         zk_login_verify_again(connection);
-    if (connection->deferred.queued && zk_turn_has_time(server))
+    bool in_time = connection->deferred.queued && zk_turn_has_time(server);
+    if (in_time)
         zk_queue_leave(&server->deferred, &connection->deferred);
     if (connection->transport.handshaking)
         shake_hands(connection);
     if (!connection->transport.handshaking)
         take_input(connection);
-    send_output(connection);
+    send_output(connection, in_time);
     zk_connection_weigh(connection);
     if (is_over(connection)) {
         zk_connection_close(connection);
@@ -271,6 +287,7 @@ void zk_turn_take(struct zk_connection *connection)
     zk_queue_leave(&server->ready, &connection->ready);
     bool in_line = connection->stalled.queued || connection->deferred.queued;
     bool can_take = (connection->holding && has_room(connection)) || wants_input(connection);
-    if ((can_take && !in_line) || (connection->writable && outbox_size(&connection->outbox) > 0))
+    bool can_send = connection->writable && outbox_size(&connection->outbox) > 0;
+    if ((can_take && !in_line) || (can_send && !connection->deferred.queued))
         zk_connection_wake(connection);
 }

@@ -7,6 +7,7 @@ enum {
     /* Work, as state/work.h counts it, between two runs; and by one cursor at a time. */
     RUN_WORK = 20000,
     STEP_WORK = 2000,
+    REPLY_WORK = 20, /* Sending one takes several system calls. */
     /* A cursor that is behind goes on for this long with events in hand, or past its wait without.
      */
     FILL_MS = 1000,
@@ -90,6 +91,12 @@ static void make_ready(struct cursor *cursor)
     g_queue_push_tail_link(&cursor->cursors->ready, &cursor->link);
 }
 
+static struct log_scan *take_scan_from(struct cursor *cursor)
+{
+    cursor->cursors->scans--;
+    return g_steal_pointer(&cursor->scan);
+}
+
 /* Replies, from whichever place the cursor is in, and frees it. */
 static void finish(struct cursor *cursor)
 {
@@ -100,10 +107,10 @@ static void finish(struct cursor *cursor)
     if (cursor->ready)
         g_queue_unlink(&cursors->ready, &cursor->link);
     if (cursor->scan)
-        cursor->scan->cancelled = true;
+        take_scan_from(cursor)->cancelled = true;
     g_queue_unlink(&cursors->all, &cursor->in_all);
     request->results[0].zxid = cursor->examined;
-    cursors->work += cursor->page.bytes / BYTES_A_UNIT;
+    cursors->work += REPLY_WORK + cursor->page.bytes / BYTES_A_UNIT;
     g_free(cursor);
     reply_after_wait(cursors->replies, request);
 }
@@ -173,15 +180,14 @@ static void scan_done(struct log_scan *scan)
 {
     if (!scan->cancelled) {
         struct cursor *cursor = scan->context;
-        cursor->scan = NULL;
-        take_scan(cursor, scan);
+        take_scan(cursor, take_scan_from(cursor));
     }
     log_scan_free(scan);
 }
 
 static void start_scan(struct cursor *cursor)
 {
-    const struct cursors *cursors = cursor->cursors;
+    struct cursors *cursors = cursor->cursors;
     const struct committed_log *ring = &cursors->state->recent;
     const struct op *op = &cursor->request->ops[0];
     struct log_scan *scan = cursor->scan = log_scan_new(op->path, op->scope);
@@ -189,6 +195,7 @@ static void start_scan(struct cursor *cursor)
     scan->until = ring->count ? ring->first_zxid - 1 : cursors->state->zxid;
     scan->done = scan_done;
     scan->context = cursor;
+    cursors->scans++;
     cursors->store->scan(cursors->store, scan);
 }
 
@@ -197,6 +204,7 @@ static bool is_time_to_reply(const struct cursor *cursor, bool behind)
     int64_t now_ms = instant_ms(cursor->cursors->clock());
     if (cursor->page.items > 0)
         return !behind || page_is_full(&cursor->page) ||
+               page_exceeds_share(&cursor->page, 1 + cursor->cursors->scans) ||
                now_ms >= instant_ms(cursor->request->arrived) + FILL_MS;
     return now_ms >= wait_end_ms(cursor) + (behind ? CATCH_UP_MS : 0);
 }
@@ -313,7 +321,8 @@ void cursors_run(struct cursors *cursors)
     }
     cursors->work = 0;
     int64_t now_ms = instant_ms(cursors->clock());
-    for (struct deadline *due; (due = deadlines_take_due(cursors->deadlines, now_ms));)
+    struct deadline *due;
+    while (cursors->work < RUN_WORK && (due = deadlines_take_due(cursors->deadlines, now_ms)))
         finish(CONTAINER_OF(due, struct cursor, wait_end));
 }
 

@@ -16,7 +16,8 @@ struct cursors {
     const struct store_figures *stored;
     clock_reader *clock;
 
-    size_t work; /* Since the last run. */
+    size_t work;  /* Since the last run. */
+    size_t scans; /* How many wait for the store. */
     GQueue all;
     GQueue ready;              /* Those with log to examine. */
     struct path_index by_path; /* Those that wait. */

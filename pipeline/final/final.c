@@ -85,6 +85,7 @@ static void flush(struct stage *stage)
     struct final *final = CONTAINER_OF(stage, struct final, stage);
     cursors_run(&final->cursors);
     recalls_run(&final->recalls);
+    notices_run(&final->notices);
 }
 
 static void shutdown(struct stage *stage)
@@ -109,7 +110,7 @@ void final_abandon(struct request *request)
 
 int64_t final_next_due_ms(struct final *final)
 {
-    if (recalls_due(&final->recalls))
+    if (recalls_due(&final->recalls) || final->notices.leavers.length)
         return 0;
     return MIN(cursors_next_due_ms(&final->cursors),
                deadlines_next_ms(final->lock_waiters.deadlines));

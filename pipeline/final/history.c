@@ -63,7 +63,8 @@ static bool take_scan(struct history *history, const struct log_scan *scan)
     if (scan->reached <= scan->oldest_zxid)
         return true;
     result->zxid = scan->reached;
-    result->more = request->abandoned ||
+    size_t searches = g_hash_table_size(histories->under_way);
+    result->more = request->abandoned || page_exceeds_share(&history->page, searches) ||
                    instant_ms(histories->clock()) >= instant_ms(request->arrived) + SEARCH_MS;
     return result->more;
 }

@@ -6,6 +6,8 @@ enum { WATCH_BYTES_FIXED = 300 };
 /* So few take less memory as bytes than as a feed. */
 enum { NOTICES_AT_ONCE_MAX = 8 };
 
+enum { FORGOTTEN_AT_ONCE_MAX = 100, FORGOTTEN_A_RUN = 5000 };
+
 /* The watches of one kind on one path. A client's `watches` is a set of these. */
 struct watched {
     enum watch_kind kind;
@@ -39,6 +41,8 @@ void notices_init(struct notices *notices)
 
 void notices_clear(struct notices *notices)
 {
+    while (notices->leavers.length)
+        notices_run(notices);
     for (size_t i = 0; i < WATCH_KIND_COUNT; i++)
         path_index_clear(&notices->by_path[i]);
     g_ptr_array_unref(notices->fired);
@@ -79,6 +83,7 @@ enum status notices_watch(struct notices *notices, struct request *request, cons
     g_hash_table_add(client->watches, watched);
     client->watch_bytes += watch_bytes(path);
     notices->count++;
+    notices->added++;
     return STATUS_OK;
 }
 
@@ -115,15 +120,39 @@ bool notices_find(struct notices *notices, struct client *client, const char *pa
     return found;
 }
 
+/* Stops when the count of all watches is down to `floor`. Returns whether the client has none. */
+static bool forget_some(struct notices *notices, struct client *client, size_t floor)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, client->watches);
+    for (void *watched; g_hash_table_iter_next(&iterator, &watched, NULL);) {
+        if (notices->count <= floor)
+            return false;
+        g_hash_table_iter_remove(&iterator);
+        leave(notices, watched, client);
+    }
+    g_clear_pointer(&client->watches, g_hash_table_unref);
+    return true;
+}
+
 void notices_forget(struct notices *notices, struct client *client)
 {
     if (!client->watches)
         return;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, client->watches);
-    for (void *watched; g_hash_table_iter_next(&iterator, &watched, NULL);)
-        leave(notices, watched, client);
-    g_clear_pointer(&client->watches, g_hash_table_unref);
+    if (g_hash_table_size(client->watches) <= FORGOTTEN_AT_ONCE_MAX)
+        forget_some(notices, client, 0);
+    else
+        g_queue_push_tail(&notices->leavers, client_ref(client));
+}
+
+void notices_run(struct notices *notices)
+{
+    /* More than have come, or clients that keep reconnecting could outrun it. */
+    size_t floor = notices->count - MIN(notices->count, FORGOTTEN_A_RUN + notices->added);
+    notices->added = 0;
+    while (notices->leavers.length &&
+           forget_some(notices, g_queue_peek_head(&notices->leavers), floor))
+        client_unref(g_queue_pop_head(&notices->leavers));
 }
 
 /* What a one-shot watch would have fired while its client was away, or 0. */
@@ -244,11 +273,11 @@ static void fill_feeds(struct notices *notices, struct watched *watched)
 static void hand_over_feed(struct client *client)
 {
     struct notice_feed *feed = g_steal_pointer(&client->feed);
-    if (client->notify_many && notice_feed_length(feed) > NOTICES_AT_ONCE_MAX) {
+    if (can_hear(client) && client->notify_many && notice_feed_length(feed) > NOTICES_AT_ONCE_MAX) {
         client->notify_many(client, feed);
         return;
     }
-    for (const struct notice *notice; (notice = notice_feed_next(feed));)
+    for (const struct notice *notice; can_hear(client) && (notice = notice_feed_next(feed));)
         client->notify(client, notice->type, notice->path, notice->zxid);
     notice_feed_free(feed);
 }

@@ -11,7 +11,8 @@ enum { WATCH_KIND_COUNT = 4 };
 struct notices {
     /* By kind, so a change meets only those that it fires. */
     struct path_index by_path[WATCH_KIND_COUNT];
-    size_t count;
+    size_t count, added; /* The second since the last run. */
+    GQueue leavers;      /* Clients that have gone, and whose watches have not yet. */
 
     /* Of the transaction being applied. */
     struct notice_board *board; /* NULL until a watch fires. */
@@ -33,7 +34,9 @@ bool notices_find(struct notices *notices, struct client *client, const char *pa
 enum status notices_restore(struct notices *notices, struct request *request, const struct op *op,
                             const struct node *node);
 
+/* The client has gone. If it has many watches, each run removes some. */
 void notices_forget(struct notices *notices, struct client *client);
+void notices_run(struct notices *notices);
 
 /* Just after a change to a node. `parent` is set for a create or a delete. */
 void notices_fire(struct notices *notices, struct txn *txn, const struct change *change,

@@ -1,6 +1,6 @@
 #include "pipeline/model/backlog.h"
 
-static size_t request_bytes(const struct request *request)
+size_t backlog_weigh(const struct request *request)
 {
     size_t bytes = sizeof *request;
     for (const struct op *op = request->ops; op < request->ops + request->op_count; op++) {
@@ -53,6 +53,6 @@ enum status backlog_admit(struct backlog *backlog, struct request *request)
                             "%zu bytes",
                             backlog->writes_max, backlog->bytes_max);
     }
-    backlog_charge(backlog, request, request_bytes(request));
+    backlog_charge(backlog, request, backlog_weigh(request));
     return STATUS_OK;
 }

@@ -11,6 +11,9 @@ struct backlog {
     size_t work[LANE_COUNT]; /* As state/work.h counts it. Short requests are not counted. */
 };
 
+/* What a write holds before it is prepared. */
+size_t backlog_weigh(const struct request *request);
+
 bool backlog_is_full(const struct backlog *backlog);
 
 /* Charges a write, or fails it if too many are waiting already. */

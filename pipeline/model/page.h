@@ -25,3 +25,10 @@ static inline bool page_is_full(const struct page *page)
            (page->items >= (size_t)page->limit || page->bytes >= PAGE_BYTES_MAX ||
             page->passed_over >= PAGE_ITEMS_MAX);
 }
+
+/* No budget counts a page until it is sent, so those that are being filled share one page's bytes.
+ */
+static inline bool page_exceeds_share(const struct page *page, size_t pages)
+{
+    return page->bytes > PAGE_BYTES_MAX / pages;
+}

@@ -60,6 +60,9 @@ static int64_t ephemerals(const struct state *state, int64_t session_id)
 /* Beyond the op's own node. */
 static int64_t reach(const struct state *state, const struct request *request, const struct op *op)
 {
+    /* The present tree says nothing of a past one's size. */
+    if (op->in_past && op->limit > 0)
+        return op->limit;
     switch (op->type) {
     case OP_CHILDREN:
     case OP_LOCK_QUEUE:
@@ -77,6 +80,8 @@ static int64_t reach(const struct state *state, const struct request *request, c
         return g_tree_nnodes(state->lock_queues);
     case OP_EPHEMERALS:
         return ephemerals(state, request->session.id);
+    case OP_SESSION_STORY:
+        return ephemerals(state, op->session_id);
     case OP_SESSION_CLOSE:
         return UNITS_A_CHANGE *
                ephemerals(state, op->session_id ? op->session_id : request->session.id);

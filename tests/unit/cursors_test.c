@@ -77,6 +77,28 @@ static void test_a_cursor_goes_from_scans_to_the_ring_without_gap_or_repeat(void
     CHECK_INT(behind->results[0].zxid, 9);
 }
 
+static void test_a_crowd_that_reads_the_old_log_keeps_no_pages_half_full(void)
+{
+    enum { CROWD = 40 };
+    for (int i = 0; i < 3; i++)
+        MUST(NULL, OP(OP_PUT, "/a", .value = text(keep(g_strnfill(VALUE_BYTES_MAX, 'x')))));
+    rig_restart(NULL);
+    rig.store.scan_zxids_max = 1;
+    struct op ops[] = {OP(OP_WATCH, "/a", .limit = 10), OP(OP_HISTORY, "/a", .limit = 10)};
+    ops[0].zxid = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(ops); i++) {
+        struct request *first = submit(NULL, ops[i]);
+        for (int others = 0; others < CROWD; others++)
+            submit(NULL, ops[i]);
+        fake_store_end_scan(&rig.store, false);
+        tick();
+        CHECK_TEXT(events_of(first), i == 0 ? "1 create /a;" : "3 set /a;");
+        CHECK(i == 0 || first->results[0].more);
+        settle();
+        CHECK_INT(perform(NULL, ops[i])->results[0].events->len, 3);
+    }
+}
+
 static void test_pages_of_any_size_add_up_across_the_seam(void)
 {
     write_across_a_restart();
@@ -220,6 +242,7 @@ int main(void)
         TEST(test_an_empty_wait_reports_all_that_it_examined),
         TEST(test_a_limit_never_splits_a_transaction),
         TEST(test_a_cursor_goes_from_scans_to_the_ring_without_gap_or_repeat),
+        TEST(test_a_crowd_that_reads_the_old_log_keeps_no_pages_half_full),
         TEST(test_pages_of_any_size_add_up_across_the_seam),
         TEST(test_a_cursor_that_the_ring_has_left_behind_goes_back_to_the_store),
         TEST(test_a_trim_under_a_cursor_gives_its_events_and_then_compacted),

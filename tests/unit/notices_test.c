@@ -52,6 +52,25 @@ static void test_the_watches_of_one_client_merge_in_the_order_of_the_changes(voi
     CHECK_INT(overview().watches, 2);
 }
 
+static void test_the_watches_of_a_client_that_has_gone_go_over_several_turns_and_tell_nothing(void)
+{
+    enum { WATCHES = 20000 };
+    struct caller *watcher = caller_new(NULL);
+    MUST(watcher, OP(OP_ADD_WATCH, "/", .watch = WATCH_RECURSIVE));
+    for (int i = 0; i < WATCHES; i++)
+        submit(watcher, OP(OP_EXISTS, keep(g_strdup_printf("/p/%06d", i)), .watch = WATCH_DATA));
+    tick();
+    pipeline_disconnect(rig.pipeline, watcher->client);
+    CHECK(overview().watches > WATCHES / 2);
+    CHECK_INT(pipeline_wait_ms(rig.pipeline), 0);
+    create_crowd(NULL, "/p", 100, OP(OP_CREATE, NULL));
+    CHECK_TEXT(watcher->notices->str, "");
+    for (int turn = 0; turn < 4; turn++)
+        tick();
+    CHECK_INT(overview().watches, 0);
+    CHECK_INT(overview().watched_paths, 0);
+}
+
 static void test_a_recursive_watch_ends_at_a_slash(void)
 {
     struct caller *watcher = caller_new(NULL);
@@ -79,6 +98,7 @@ int main(void)
     static const CU_TestInfo tests[] = {
         TEST(test_a_large_transaction_gives_each_watcher_one_shared_feed),
         TEST(test_the_watches_of_one_client_merge_in_the_order_of_the_changes),
+        TEST(test_the_watches_of_a_client_that_has_gone_go_over_several_turns_and_tell_nothing),
         TEST(test_a_recursive_watch_ends_at_a_slash),
         TEST(test_names_that_collide_in_glib_are_spread),
     };

@@ -67,6 +67,69 @@ static void test_each_kind_of_long_request_waits(void)
     }
 }
 
+static void test_a_listing_of_the_past_and_a_long_story_wait(void)
+{
+    create_big();
+    struct caller *owner = caller_with_session(10000);
+    create_crowd(owner, "/own", 2 * WORK_SHORT_MAX, OP(OP_CREATE, NULL, .kind = NODE_EPHEMERAL));
+    struct op ops[] = {
+        OP(OP_DESCENDANTS, "/gone", .in_past = true, .limit = PAGE_ITEMS_MAX),
+        OP(OP_SESSION_STORY, NULL, .session_id = owner->session.id),
+    };
+    ops[0].zxid = overview().zxid;
+    for (size_t i = 0; i < G_N_ELEMENTS(ops); i++) {
+        submit(NULL, listing());
+        int64_t received = overview().stats->received;
+        submit(NULL, ops[i]);
+        CHECK_INT(overview().stats->received, received);
+        settle();
+    }
+}
+
+static struct request *submit_long_write(void)
+{
+    return submit_request(NULL, MULTI(OP(OP_GET, "/big", .scope = SCOPE_CHILDREN),
+                                      OP(OP_PUT, "/a", .value = text(keep(g_strnfill(MIB, 'x'))))));
+}
+
+static void test_long_writes_wait_in_a_bounded_room_and_short_ones_pass(void)
+{
+    rig.options.max_pending_bytes = 3 * MIB;
+    rig_restart(NULL);
+    create_big();
+    submit(NULL, listing());
+    struct request *last = NULL;
+    for (int i = 0; i < 3; i++)
+        CHECK_OUTCOME(last = submit_long_write(), "waiting");
+    CHECK_OUTCOME(submit_long_write(), "throttled");
+    MUST(NULL, OP(OP_PUT, "/short"));
+    settle();
+    CHECK_OUTCOME(last, "ok");
+    CHECK(!pipeline_line_is_full(rig.pipeline));
+}
+
+static void test_a_crowd_of_watchers_is_answered_over_several_turns(void)
+{
+    enum { WATCHERS = 3000, WAIT_MS = 10 };
+    static struct request *watches[WATCHERS];
+    for (int changes = 0; changes < 2; changes++) {
+        for (size_t i = 0; i < WATCHERS; i++)
+            watches[i] = submit(NULL, OP(OP_WATCH, "/a", .limit = 10, .wait_ms = WAIT_MS));
+        if (changes) {
+            submit(NULL, OP(OP_PUT, "/a"));
+            tick();
+            commit();
+            tick();
+        } else {
+            stall_ms(RIG_TURN_MS);
+        }
+        CHECK(answered(watches, WATCHERS) < WATCHERS);
+        for (int turn = 0; turn < 4; turn++)
+            tick();
+        CHECK_INT(answered(watches, WATCHERS), WATCHERS);
+    }
+}
+
 static void test_a_client_keeps_its_order_and_others_get_in_between(void)
 {
     create_big();
@@ -183,6 +246,9 @@ int main(void)
     static const CU_TestInfo tests[] = {
         TEST(test_a_turn_serves_one_long_read_and_every_short_one),
         TEST(test_each_kind_of_long_request_waits),
+        TEST(test_a_listing_of_the_past_and_a_long_story_wait),
+        TEST(test_long_writes_wait_in_a_bounded_room_and_short_ones_pass),
+        TEST(test_a_crowd_of_watchers_is_answered_over_several_turns),
         TEST(test_a_client_keeps_its_order_and_others_get_in_between),
         TEST(test_a_middling_read_does_not_wait_for_a_crowd_of_long_ones),
         TEST(test_the_reads_of_a_client_that_has_gone_are_not_done),

@@ -287,7 +287,7 @@ const struct route session_routes[] = {
     {"DELETE", "/v1/sessions/current", serve_close_own_session, OP_SESSION_CLOSE, 0,
      ROUTE_NEEDS_SESSION},
     {"GET", "/v1/sessions", serve_sessions, OP_PING, TAKES_FOR_SEARCH,
-     ROUTE_ADMIN | ROUTE_AFTER_BARRIER},
+     ROUTE_ADMIN | ROUTE_AFTER_BARRIER | ROUTE_LONG},
     {"GET", "/v1/sessions/{id}", serve_story, OP_SESSION_STORY, TAKES_PAGE, 0},
     {"DELETE", "/v1/sessions/{id}", serve_close_session, OP_SESSION_CLOSE, 0, ROUTE_ADMIN},
     {0},

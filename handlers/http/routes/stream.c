@@ -204,7 +204,8 @@ static ssize_t read_stream(void *context, uint64_t position G_GNUC_UNUSED, char 
 {
     struct exchange *exchange = context;
     struct stream *stream = exchange->stream;
-    if (stream->taken == stream->output->len) {
+    bool is_long = stream->holding.rank > 0;
+    if (stream->taken == stream->output->len && (!is_long || exchange_gets_time(exchange))) {
         g_string_truncate(stream->output, 0);
         stream->taken = 0;
         produce(exchange);
