@@ -47,6 +47,20 @@ def test_a_session_that_pings_a_follower_outlives_a_lock_on_the_log(start_gatewa
         holder.verify(follower)
 
 
+def test_a_vacuum_that_moves_the_leaders_row_loses_nothing(start_gateway):
+    gateway = start_gateway("--lease-ms", 600_000)
+    database = gateway.database
+    session = gateway.api.open_session()
+    grant = gateway.api.post("/v1/locks/held", session=session, expect=200)
+    place = database.sql("SELECT ctid FROM leader")
+    database.sql("VACUUM (FULL, FREEZE) leader, log, snapshot, tree")
+    assert database.sql("SELECT ctid FROM leader") != place
+
+    assert until_served(gateway.api.put, "/v1/nodes/a").zxid == grant.zxid + 1
+    assert gateway.api.post("/v1/locks/held", session=session).json == grant.json
+    assert "pgkeeper restored" not in gateway.log
+
+
 def test_the_fence_passes_over_the_dead_versions_of_its_row(start_gateway):
     gateway = start_gateway("--lease-ms", 600_000)
     database = gateway.database
