@@ -1,6 +1,7 @@
 #include "pipeline/final/recalls.h"
 
 #include "pipeline/final/reads.h"
+#include "pipeline/model/quota.h"
 #include "pipeline/state/access.h"
 
 enum {
@@ -35,9 +36,20 @@ void recalls_clear(struct recalls *recalls)
     g_ptr_array_unref(recalls->kept);
 }
 
+/* A quota's usage is worked out from nodes elsewhere in the tree. */
+static bool shows_usage(const struct op *op)
+{
+    g_autofree char *subtree = quota_subtree(op->path, QUOTA_USAGE_NAME);
+    return subtree ||
+           (op->type == OP_DESCENDANTS && (path_in_scope(op->path, QUOTA_ROOT, SCOPE_SUBTREE) ||
+                                           path_in_scope(QUOTA_ROOT, op->path, SCOPE_SUBTREE)));
+}
+
 /* A stat counts the node's children, so it needs a level more than is shown. */
 static struct past_tree part_for(const struct op *op)
 {
+    if (op->in_past && shows_usage(op))
+        return (struct past_tree){"/", op->zxid, .levels = LEVELS_ALL, .value_levels = LEVELS_ALL};
     struct past_tree part = {op->path, op->zxid, .levels = op->with_stats ? 2 : 1};
     if (op->type == OP_DESCENDANTS || op->type == OP_COUNT_DESCENDANTS)
         part.levels = LEVELS_ALL;
@@ -191,7 +203,7 @@ static void ask_store(struct recalls *recalls, const struct op *op)
     if (op && op->in_past) {
         recall->tree = g_new(struct past_tree, 1);
         *recall->tree = part_for(op);
-        recall->tree->path = g_strdup(op->path);
+        recall->tree->path = g_strdup(recall->tree->path);
     }
     recall->session_id = op ? op->session_id : 0;
     recall->spent =

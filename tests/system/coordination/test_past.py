@@ -68,6 +68,17 @@ def test_the_root_and_the_very_beginning(start_gateway):
     assert outcome(api.get(f"/v1/nodes/?at={present_zxid(api) + 1}")) == (409, "zxid_ahead")
 
 
+def test_a_quotas_usage_is_that_of_then(api, root):
+    api.put(f"/v1/quotas{root}", json={"nodes": {"hard": 9}}, expect=204)
+    zxid, top = put(api, f"{root}/a", "four"), f"/zookeeper/quota{root}"
+    reads = [(f"{top}/zookeeper_stats", "raw"), (top, "recursive"), ("/zookeeper", "recursive")]
+    then = [read(api, *question) for question in reads]
+    assert then[0] == (200, b"count=2,bytes=4")
+    snapshot(api)
+    put(api, f"{root}/b", "more")
+    assert [read(api, *question, zxid) for question in reads] == then
+
+
 def test_pages_at_one_zxid_are_one_snapshot(api, root):
     names = [f"{root}/{number}" for number in range(6)]
     multi(api, *({"op": "create", "path": name, "data": "old"} for name in names), expect=200)
