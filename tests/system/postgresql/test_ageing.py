@@ -73,7 +73,8 @@ def test_the_fence_passes_over_the_dead_versions_of_its_row(start_gateway):
             END LOOP; END$$;
             CREATE TABLE pages (moment text, fetched bigint);
             CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
-                INSERT INTO pages SELECT TG_WHEN, pg_stat_get_xact_blocks_fetched('leader'::regclass);
+                INSERT INTO pages
+                    SELECT TG_WHEN, pg_stat_get_xact_blocks_fetched('leader'::regclass);
                 RETURN NULL; END$$;
             CREATE TRIGGER before BEFORE INSERT ON log EXECUTE FUNCTION note();
             CREATE TRIGGER after AFTER INSERT ON log EXECUTE FUNCTION note()""")
