@@ -27,6 +27,16 @@ bool pipeline_saturated(const struct pipeline *pipeline)
     return backlog_is_full(&pipeline->backlog);
 }
 
+void pipeline_prolong(struct pipeline *pipeline, struct request *request)
+{
+    backlog_add_work(&pipeline->backlog, request, WORK_TURN_MAX);
+}
+
+void pipeline_release(struct pipeline *pipeline, struct request *request)
+{
+    backlog_discharge(&pipeline->backlog, request);
+}
+
 bool pipeline_line_is_full(const struct pipeline *pipeline)
 {
     return turnstile_is_full(&pipeline->turnstile);

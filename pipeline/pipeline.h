@@ -54,6 +54,11 @@ const char *pipeline_unready_reason(const struct pipeline *pipeline);
 /* Whether the limit on waiting writes is reached. */
 bool pipeline_saturated(const struct pipeline *pipeline);
 
+/* A read that is done goes on counting as a whole turn's work while its reply is written. So others
+ * wait for it, and do not pile up half written. The first may be called in the request's `done`. */
+void pipeline_prolong(struct pipeline *pipeline, struct request *request);
+void pipeline_release(struct pipeline *pipeline, struct request *request);
+
 /* Whether the long writes that wait for their turn hold all the memory that they may. */
 bool pipeline_line_is_full(const struct pipeline *pipeline);
 

@@ -121,7 +121,10 @@ static bool is_long_to_serve(const struct exchange *exchange)
 static void advance(struct exchange *exchange)
 {
     while (!exchange->request && !exchange->response && !exchange->in_deferred.data) {
-        if (needs_ping(exchange)) {
+        if (exchange->half_rendered) {
+            if (exchange_gets_time(exchange))
+                exchange_render_on(exchange);
+        } else if (needs_ping(exchange)) {
             exchange_submit(exchange, request_new(OP_PING), NULL);
         } else if (exchange->problem.status == STATUS_OK) {
             if (!is_long_to_serve(exchange) || exchange_gets_time(exchange))

@@ -12,8 +12,16 @@ void exchange_init(struct exchange *exchange, struct connection *connection, con
     };
 }
 
+static void end_rendering(struct exchange *exchange)
+{
+    pipeline_release(exchange->listener->pipeline, exchange->half_rendered);
+    request_free(g_steal_pointer(&exchange->half_rendered));
+}
+
 void exchange_clear(struct exchange *exchange)
 {
+    if (exchange->half_rendered)
+        end_rendering(exchange);
     struct request *request = g_steal_pointer(&exchange->request);
     if (request) {
         request->context = NULL;
@@ -34,8 +42,24 @@ bool exchange_gets_time(struct exchange *exchange)
         return true;
     }
     exchange->in_deferred.data = exchange;
-    g_queue_push_tail_link(&exchange->listener->deferred, &exchange->in_deferred);
+    /* Every long read waits for one that is half rendered, so it goes first. */
+    g_queue_push_nth_link(&exchange->listener->deferred, exchange->half_rendered ? 0 : -1,
+                          &exchange->in_deferred);
     return false;
+}
+
+void exchange_render_later(struct exchange *exchange, struct request *request, render_fn *rest)
+{
+    exchange->half_rendered = request;
+    exchange->render = rest;
+    pipeline_prolong(exchange->listener->pipeline, request);
+}
+
+void exchange_render_on(struct exchange *exchange)
+{
+    exchange->render(exchange, exchange->half_rendered);
+    if (exchange->response || exchange->problem.status != STATUS_OK)
+        end_rendering(exchange);
 }
 
 GArray *exchange_visible_loads(const struct exchange *exchange)
@@ -119,7 +143,8 @@ static void request_done(struct request *request)
             exchange->render(exchange, request);
         parking_wake(&exchange->listener->parking, &exchange->connection->waiter);
     }
-    request_free(request);
+    if (!exchange || !exchange->half_rendered)
+        request_free(request);
 }
 
 static bool charge_user(struct exchange *exchange, const struct request *request)

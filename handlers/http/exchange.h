@@ -35,6 +35,8 @@ struct exchange {
 
     struct request *request; /* In the pipeline. */
     render_fn *render;
+    struct request *half_rendered;
+    size_t rendered_items;
     bool waits_long;
     GList in_deferred;          /* It has data while it waits for its turn. */
     bool has_turn;              /* It has waited, and may do one piece of work whatever the time. */
@@ -58,6 +60,11 @@ bool exchange_identify(struct exchange *exchange);
 
 /* Whether long work may go on now. If not, the exchange gets in line, and is woken in its turn. */
 bool exchange_gets_time(struct exchange *exchange);
+
+/* For a `render` that has written only a part. `rest` is called, in turns, until it replies. It
+ * must not need what the result borrows from the tree. */
+void exchange_render_later(struct exchange *exchange, struct request *request, render_fn *rest);
+void exchange_render_on(struct exchange *exchange);
 
 /* A new array of struct load. An ordinary user sees only its own. */
 GArray *exchange_visible_loads(const struct exchange *exchange);

@@ -57,6 +57,24 @@ static void render_child_stats(GString *out, const GArray *children)
     json_end_array(out);
 }
 
+static void end_read(struct exchange *exchange, const struct request *request)
+{
+    const struct node_stat *stat = &request->results[0].stat;
+    reply_end_json(exchange, etag_covers(&request->ops[0], stat) ? unless_cached(exchange, stat)
+                                                                 : MHD_HTTP_OK);
+    reply_etag(exchange, stat->mzxid);
+}
+
+static void render_descendants(struct exchange *exchange, struct request *request)
+{
+    const struct result *result = &request->results[0];
+    if (page_render_some_descendants(exchange->connection->reply, result, request->identity,
+                                     &exchange->rendered_items))
+        end_read(exchange, request);
+    else if (!exchange->half_rendered)
+        exchange_render_later(exchange, request, render_descendants);
+}
+
 static void render_read(struct exchange *exchange, struct request *request)
 {
     const struct op *op = &request->ops[0];
@@ -71,10 +89,9 @@ static void render_read(struct exchange *exchange, struct request *request)
     if (op->with_stats)
         render_child_stats(out, result->nodes);
     if (op->type == OP_DESCENDANTS)
-        page_render_descendants(out, result, request->identity);
-    reply_end_json(exchange, etag_covers(op, &result->stat) ? unless_cached(exchange, &result->stat)
-                                                            : MHD_HTTP_OK);
-    reply_etag(exchange, result->stat.mzxid);
+        render_descendants(exchange, request);
+    else
+        end_read(exchange, request);
 }
 
 static void render_count(struct exchange *exchange, struct request *request)

@@ -6,3 +6,7 @@
 void page_render_names(GString *out, const char *name, const struct result *result);
 void page_render_descendants(GString *out, const struct result *result,
                              const struct identity *reader);
+
+/* The same in slices. `done` counts the nodes written, from 0. Returns whether that was all. */
+bool page_render_some_descendants(GString *out, const struct result *result,
+                                  const struct identity *reader, size_t *done);

@@ -67,6 +67,26 @@ def test_many_notices_go_to_a_crowd_of_watchers_in_turns(gateway, api, root, dia
         watcher.close()
 
 
+def test_large_listings_are_written_in_slices_and_one_at_a_time(gateway, root, wire):
+    api = gateway.client(validate=False)
+    for _ in range(3):
+        multi(api, *[{"op": "create", "path": f"{root}/", "sequential": True}] * 10_000, expect=200)
+    bystander, *listers = [wire() for _ in range(3)]
+    await_accepted(api, listers)
+    before = api.stats()["totals"]["requests"]
+    gateway.freeze()
+    for each in listers:
+        each.socket.sendall(head(f"GET /v1/nodes{root}?recursive&stale&limit=100000"))
+    bystander.socket.sendall(head("GET /v1/stats") * 50)
+    gateway.thaw()
+    steps = [bystander.reply() for _ in range(50)]
+    unsent = [step["totals"]["requests"] - before for step in steps if not step["memory"]["held"]]
+    assert 1 in unsent and 2 not in unsent
+    for each in listers:
+        assert [node["path"] for node in each.reply()["descendants"]] == [
+            f"{root}/{number:010}" for number in range(30_000)]
+
+
 def await_accepted(api, crowd):
     peer = "%s:%d" % crowd[-1].socket.getsockname()
     eventually(lambda: f'"{peer}"' in api.get("/v1/connections").text, "the last to be accepted")
