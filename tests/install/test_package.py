@@ -72,6 +72,7 @@ def test_the_deb_depends_on_its_libraries_and_on_the_programs_that_it_runs(deb):
 
 
 def test_the_deb_recommends_what_the_image_adds(deb):
-    [optional] = re.findall(r"(?m)^optional +(.*)", (REPOSITORY / "server/packages.txt").read_text())
+    packages = (REPOSITORY / "server/packages.txt").read_text()
+    [optional] = re.findall(r"(?m)^optional +(.*)", packages)
     recommended = output_of("dpkg-deb", "--field", deb, "Recommends")
     assert recommended.strip().split(", ") == optional.split()
