@@ -243,11 +243,14 @@ def test_narrow_window_does_not_scroll_sideways(console, api, root):
     path = f"{root}/{'long' * 60}"
     api.put(f"/v1/nodes{path}", "x" * 5000)
     api.post(f"/v1/locks{path}", "y" * 100, session=api.open_session(), expect=200)
+    api.put(f"/v1/quotas{path}", json={"nodes": {"hard": 9}}, expect=204)
+    console.expect_failed_requests(404)
     console.resize(360, 700)
     for place, last in [(f"nodes{path}", ".diff"), ("gateways", "td"), ("activity", "td"),
-                        ("sessions", "td button"), ("locks", "td")]:
+                        ("sessions", "td button"), ("locks", "td"), ("quotas", "td button"),
+                        (f"past/1{root}", "summary")]:
         console.visit(place)
         console.see(last)
         assert console.run("""return [...document.querySelectorAll(arguments[0])].every((e) =>
             e.scrollWidth <= e.clientWidth && e.getBoundingClientRect().right <= 360)""",
-                           "html, nav, .detail, .frame, .card, td"), place
+                           "html, nav, .detail, .frame, .card, td, .total"), place

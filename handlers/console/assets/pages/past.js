@@ -125,7 +125,7 @@ export function pastView(subject) {
   /** @type {Step[]} */
   let steps = [];
   let limit = ROWS_STEP;
-  const [tally, tools] = [h('span', { class: 'grow muted' }), h('span')];
+  const [tally, tools] = [h('span', { class: 'muted total' }), h('span')];
   const [list, ending] = [h('div', { class: 'history' }), h('div', {}, note('Reading the log…'))];
 
   async function compare() {

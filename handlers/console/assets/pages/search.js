@@ -14,7 +14,7 @@ import { filterBox } from './frame.js';
 export function searchBar(route, noun, label, onChange) {
   /** @type {string | undefined} */
   let search;
-  const total = h('span', { class: 'grow muted total', role: 'status' });
+  const total = h('span', { class: 'muted total', role: 'status' });
   const box = filterBox(label, (text) => {
     search = text || undefined;
     onChange();
