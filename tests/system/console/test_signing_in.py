@@ -14,8 +14,8 @@ def restrict(api, path, scheme, name="", **options):
     api.put(f"/v1/acl{path}", json={"acl": acl}, expect=200, **options)
 
 
-def user_line(password):
-    return run_pgkeeper("user", "reader", "--password-stdin", stdin=password).stdout
+def user_line(password, *flags):
+    return run_pgkeeper("user", "reader", "--password-stdin", *flags, stdin=password).stdout
 
 
 def test_each_user_sees_only_what_is_theirs(open_console, start_gateway, tmp_path):
@@ -57,11 +57,13 @@ def test_each_user_sees_only_what_is_theirs(open_console, start_gateway, tmp_pat
     console.see(".value", "live without a watch")
     console.click("Sessions")
     console.see("main", "Only admins")
+    console.click("Gateways")
 
-    users.write_text(user_line("changed"))
+    users.write_text(user_line("changed", "--metrics"))
     gateway.signal(signal.SIGHUP)
     console.see("main", "no longer accepts your password")
     console.sign_in("reader", "changed")
+    console.see("#outage", "the role metrics may use only")
     console.click("reader")
     console.click("Sign out")
     console.see("main", "needs a user and a password")

@@ -66,8 +66,8 @@ async function waitForChange(zxid) {
 
 /** @returns {Promise<{zxid: bigint, unreadiness: string}>} How far the view has been brought. */
 async function catchUp() {
-  const [stats, { gateways }] = await Promise.all([probe('/v1/stats'), probe('/v1/gateways')]);
-  await whoAmI();
+  const reads = [probe('/v1/stats'), probe('/v1/gateways'), whoAmI()];
+  const [stats, { gateways }] = await Promise.all(reads);
   recordSample(stats);
   recordGateways(stats.tree_id, gateways);
   // A gateway that has been cut off may not know it yet. Only a ping asks the leader.
