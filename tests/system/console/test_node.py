@@ -126,10 +126,12 @@ def test_history_opens_the_present_value_below_an_acl_change(console, api, root)
     assert console.see(".history ins", "ann") == "user:ann  read, write"
 
 
-def test_deleted_node_is_restored_from_its_history(console, api, root):
+def test_deleted_node_is_restored_from_its_history_with_its_parent(console, api, root):
     console.expect_failed_requests(404)
     acl = [{"scheme": "ip", "id": "127.0.0.0/8", "perms": "crwda"}]
-    api.put(f"/v1/nodes{root}/gone", "")
+    outer = [{**acl[0], "perms": "cr"}, {**acl[0], "id": "127.0.0.1"}]
+    api.put(f"/v1/nodes{root}/gone", "above")
+    api.put(f"/v1/acl{root}/gone", json={"acl": outer}, expect=200)
     api.post("/v1/multi", json={"ops": [{"op": "create", "path": f"{root}/gone/inner", "acl": acl,
                                          "data": "precious", "container": True}]}, expect=200)
     api.delete(f"/v1/nodes{root}/gone?recursive")
@@ -139,6 +141,8 @@ def test_deleted_node_is_restored_from_its_history(console, api, root):
     console.see(".value", "precious")
     node = api.get(f"/v1/nodes{root}/gone/inner?acl")
     assert (node["acl"], node["container"]) == (acl, True)
+    parent = api.get(f"/v1/nodes{root}/gone?acl")
+    assert (parent["acl"], parent["data"]) == (outer, "above")
 
 
 def test_acl_is_edited(console, api, root):

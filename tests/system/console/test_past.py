@@ -46,6 +46,19 @@ def test_bad_deploy_is_found_in_the_feed_and_rolled_back(console, api, root):
     assert contents(api, root) == before
 
 
+def test_roll_back_brings_a_lost_parent_back_with_its_acl(console, api, root):
+    console.expect_failed_requests(404)
+    zxid = transact(api, root, ("create", "outer", {"acl": LOCAL, "data": "above"}),
+                    ("create", "outer/inner", {}))
+    before = contents(api, root)
+    api.delete(f"/v1/nodes{root}/outer?recursive", expect=200)
+    console.visit(f"past/{zxid}{root}/outer/inner")
+    console.click("Roll back…")
+    console.see("dialog", f"{root}/outer comes back")
+    console.confirm("Roll back")
+    assert contents(api, root) == before
+
+
 def test_roll_back_leaves_ephemeral_nodes_and_what_was_hidden(console, api, root):
     owner, session = ("owner", "secret"), api.open_session()
     secret = [{"scheme": "auth", "id": "", "perms": "crwda"}]

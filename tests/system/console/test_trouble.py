@@ -75,6 +75,34 @@ def test_hanging_proxy_shows_no_session_under_anothers_url(open_console, gateway
     console.see("dialog", second)
 
 
+def test_write_whose_reply_is_lost_is_made_once(open_console, gateway, start_proxy, root):
+    api, proxy = gateway.api, start_proxy(gateway.port)
+    console = open_console(f"http://{HOST}:{proxy.port}")
+    console.expect_failed_requests("net::ERR_")
+
+    def lose_the_reply(label, path, value):
+        proxy.stall(requests=False)
+        console.click(label, "footer button")
+        eventually(lambda: api.get(f"/v1/nodes{path}?raw").text == value, "the write")
+        proxy.refuse()
+        console.see(".problem", "may or may not have been done")
+        proxy.heal()
+        console.confirm(label)
+
+    console.open_node(root)
+    console.click("New child")
+    console.fill("name", "job-")
+    console.fill("value", "first")
+    console.click("Add a sequence number", "label")
+    lose_the_reply("Create", f"{root}/job-0000000000", "first")
+    assert api.get(f"/v1/nodes{root}?children")["children"] == ["job-0000000000"]
+
+    console.see(".value", "first")
+    console.click("Edit")
+    console.fill("value", "second")
+    lose_the_reply("Save", f"{root}/job-0000000000", "second")
+
+
 def test_killed_gateway_stays_listed_as_lost(open_console, start_gateway):
     leader = start_gateway("--lease-ms", 10_000)
     follower, victim = (start_gateway("--lease-ms", 10_000, database=leader.database)

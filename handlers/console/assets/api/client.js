@@ -61,7 +61,13 @@ export function messageOf(error) {
 }
 
 /** @typedef {Record<string, string | number | bigint | boolean | undefined>} Query */
-/** @typedef {{body?: BodyInit, timeoutMs?: number, credentials?: string}} Options */
+/**
+ * @typedef {object} Options
+ * @property {BodyInit} [body]
+ * @property {number} [timeoutMs]
+ * @property {string} [credentials]
+ * @property {string} [idempotencyKey]
+ */
 
 /**
  * @param {string} route
@@ -95,13 +101,17 @@ function exactZxids(key, value, context) {
  * @returns {Promise<any>} The reply's JSON, with its X-Zxid as `asOf`.
  */
 export async function request(method, route, query = {}, options = {}) {
-  const { body, timeoutMs = TIMEOUT_MS, credentials = authorization() } = options;
+  const { body, idempotencyKey, timeoutMs = TIMEOUT_MS, credentials = authorization() } = options;
   const response = await fetch(urlOf(route, query), {
     method,
     body,
     cache: 'no-store',
-    // With this header, a 401 does not make the browser ask for a password.
-    headers: { 'X-Requested-With': 'console', ...(credentials && { authorization: credentials }) },
+    headers: {
+      // With this header, a 401 does not make the browser ask for a password.
+      'X-Requested-With': 'console',
+      ...(credentials && { authorization: credentials }),
+      ...(idempotencyKey && { 'Idempotency-Key': idempotencyKey }),
+    },
     // TypeScript 4.8 does not know this function yet.
     signal: /** @type {any} */ (AbortSignal).timeout(timeoutMs),
   }).catch(() => null);

@@ -4,8 +4,9 @@
 // checks the guard in the write's own transaction.
 
 import { bytesToBase64 } from '../lib/values.js';
-import { orNull, request } from './client.js';
+import { orNull } from './client.js';
 import { routeOf } from './nodes.js';
+import { postOnce } from './once.js';
 
 /** @typedef {import('./client.js').Query} Query */
 /** @typedef {import('./types.js').AclEntry} AclEntry */
@@ -45,7 +46,7 @@ export function transact(steps) {
   const body = JSON.stringify({ ops: steps }, (_, value) =>
     typeof value === 'bigint' ? String(value) : value,
   );
-  return request('POST', '/v1/multi', {}, { body });
+  return postOnce('/v1/multi', {}, body);
 }
 
 /** @param {Uint8Array} bytes */
@@ -55,7 +56,7 @@ function dataFields(bytes) {
 
 /** @type {(path: string, bytes: Uint8Array, options: Query) => Promise<{path: string}>} */
 export const createNode = async (path, bytes, options) =>
-  request('POST', routeOf('nodes', path), { parents: true, ...options }, { body: bytes });
+  postOnce(routeOf('nodes', path), { parents: true, ...options }, bytes);
 
 /** The ops of a transaction. */
 export const ops = {
@@ -63,7 +64,6 @@ export const ops = {
   create: (path, bytes, like) => ({
     op: 'create',
     path,
-    parents: true,
     ...dataFields(bytes),
     ...(like && { acl: like.acl, container: like.container, ttl_ms: like.ttl_ms }),
   }),

@@ -4,7 +4,8 @@ import { transact, unlessChanged } from '../api/writes.js';
 import { h } from '../lib/dom.js';
 import { formatCount, plural } from '../lib/format.js';
 import { note } from '../lib/widgets.js';
-import { openDialog, Question } from '../shell/dialog.js';
+import { rebirthAbove } from '../node/rebirth.js';
+import { prepareDialog, Question } from '../shell/dialog.js';
 import { refreshNow } from '../shell/live.js';
 import { toast } from '../shell/toast.js';
 import { opsOf, undoable } from './plan.js';
@@ -33,33 +34,46 @@ function summary(steps) {
   return [...parts, left > 0 && note(`It leaves ${plural(left, 'other difference')}.`)];
 }
 
+/** @param {Step[]} steps Gives the transaction, and what it does in words. */
+async function propose(steps) {
+  const [above, taken] = [await rebirthAbove(steps[0].path), undoable(steps)];
+  return {
+    ops: [...above.ops, ...opsOf(taken)],
+    count: above.ops.length + taken.length,
+    words: [...above.words, ...summary(steps)],
+  };
+}
+
 /**
  * @param {string} title
  * @param {Step[]} shown
  * @param {() => Promise<Step[]>} compareAgain
  */
 export function openRollBack(title, shown, compareAgain) {
-  /** @type {(steps: Step[]) => Promise<void>} */
-  async function carryOut(steps) {
-    const taken = undoable(steps);
-    if (await unlessChanged(transact(opsOf(taken)))) {
-      toast(`Rolled back ${plural(taken.length, 'node')}`);
+  /** @type {(proposal: Awaited<ReturnType<typeof propose>>) => Promise<void>} */
+  async function carryOut({ ops, count }) {
+    if (await unlessChanged(transact(ops))) {
+      toast(`Rolled back ${plural(count, 'node')}`);
       refreshNow();
       return;
     }
-    const fresh = await compareAgain();
-    if (undoable(fresh).length === 0) throw new Error('There is nothing left to roll back.');
+    const steps = await compareAgain();
+    if (undoable(steps).length === 0) throw new Error('There is nothing left to roll back.');
+    const fresh = await propose(steps);
     throw new Question(
       'Not rolled back: the subtree has changed, or has nodes hidden from you. A roll-back now:',
       [{ label: 'Roll that back', action: () => carryOut(fresh) }],
-      ...summary(fresh),
+      ...fresh.words,
     );
   }
-  openDialog({
-    title,
-    body: [...summary(shown), note('It is one transaction, and can itself be rolled back.')],
-    action: 'Roll back',
-    submit: () => carryOut(shown),
-    dangerous: true,
+  prepareDialog(async () => {
+    const proposal = await propose(shown);
+    return {
+      title,
+      body: [...proposal.words, note('It is one transaction, and can itself be rolled back.')],
+      action: 'Roll back',
+      submit: () => carryOut(proposal),
+      dangerous: true,
+    };
   });
 }

@@ -4,6 +4,7 @@
 // further, such as overwriting a change, is a choice that has a button of its own.
 
 import { hasCode, messageOf } from '../api/client.js';
+import { forgetUnsettled } from '../api/once.js';
 import { fill, h } from '../lib/dom.js';
 import { button } from '../lib/widgets.js';
 import { toast } from './toast.js';
@@ -33,7 +34,7 @@ export class Question extends Error {
 function explain(error) {
   const message = messageOf(error);
   return hasCode(error, 'unreachable', 'outcome_unknown')
-    ? `${message}. It may or may not have been done: look before you try again.`
+    ? `${message}. It may or may not have been done. Doing just the same again is safe.`
     : message;
 }
 
@@ -110,6 +111,7 @@ class Dialog {
     });
     this.#element.addEventListener('close', () => {
       closing.abort();
+      forgetUnsettled();
       this.#element.remove();
     });
     document.body.append(this.#element);
