@@ -9,9 +9,6 @@
  * otherwise meet a reset before it reads why. */
 enum { DRAINED_BYTES_MAX = 64 * MIB };
 
-/* About what a stream will take when the daemon next runs. */
-enum { STREAM_SLICE_US = 50 };
-
 /* What libmicrohttpd keeps for us with each socket. A request's context is the exchange. */
 struct socket_context {
     struct connection connection;
@@ -165,7 +162,7 @@ void dispatch_deferred(struct listener *listener)
             g_steal_pointer(&g_queue_pop_head_link(&listener->deferred)->data);
         exchange->has_turn = true;
         if (exchange->stream)
-            listener->turn_ends_us -= STREAM_SLICE_US;
+            listener->turn_ends_us -= stream_next_slice_us(exchange->stream);
         else
             advance(exchange);
         parking_wake(&listener->parking, &exchange->connection->waiter);

@@ -9,6 +9,8 @@ enum {
     JSON_DEPTH_MAX = 32,
 };
 
+_Static_assert(JSON_DEPTH_MAX == 32, "find_fault() quotes the limit");
+
 /* cJSON parses. These look only for what it would get wrong in silence, or not explain. Each
  * returns words that follow "the JSON body", or NULL. */
 
@@ -63,7 +65,7 @@ static const char *find_fault(struct span body, const char **at, size_t *values)
         *values += byte == '[' || byte == '{' || byte == ',';
         depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
         if (depth > JSON_DEPTH_MAX)
-            return "is nested too deeply";
+            return "is nested too deeply (the limit is 32 levels)";
     }
     return NULL;
 }

@@ -8,6 +8,8 @@ enum {
     OUTPUT_BYTES_WANTED = 16 * KIB,
     /* libmicrohttpd allocates a block of this size, and uses it only for HTTP/1.0. */
     BLOCK_BYTES = KIB,
+    SLICE_US = 50,
+    CHECKED_BYTES_A_US = KIB,
 };
 
 struct stream {
@@ -150,6 +152,15 @@ static void put_events(struct stream *stream)
         if (!stream->in_value)
             end_event(stream);
     }
+}
+
+int64_t stream_next_slice_us(const struct stream *stream)
+{
+    if (!stream->events || stream->in_value)
+        return SLICE_US;
+    /* A value's first slice checks whether all of it is UTF-8. */
+    size_t bytes = value_size(event_at(stream, stream->next_event)->change->node.value);
+    return SLICE_US + (int64_t)(bytes / CHECKED_BYTES_A_US);
 }
 
 static void take_answer(struct exchange *exchange, struct request *request)

@@ -13,3 +13,6 @@ void stream_open(struct exchange *exchange, struct request *first);
 bool stream_takes_problem(struct exchange *exchange);
 
 void stream_free(struct stream *stream);
+
+/* About how long it will take when the daemon next asks it for bytes. */
+int64_t stream_next_slice_us(const struct stream *stream);

@@ -119,8 +119,10 @@ def test_four_letter_words_take_turns(gateway, api, dial, wire):
     bystander.socket.sendall(head("GET /v1/stats") * 2)
     gateway.thaw()
     bystander.reply()
-    assert bystander.reply()["connections"] > CROWD // 2
-    assert all(b"127.0.0.1" in each.read_to_end() for each in crowd)
+    stats = bystander.reply()
+    answers = [len(each.read_to_end()) for each in crowd]
+    assert all(answers)
+    assert stats["connections"] > CROWD // 2 and stats["memory"]["held"] < sum(answers) // 4
 
 
 def test_zookeepers_long_writes_wait_unparsed_once_their_line_is_full(gateway, api, root, connect):
