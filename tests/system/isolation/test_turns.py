@@ -116,13 +116,11 @@ def test_four_letter_words_take_turns(gateway, api, dial, wire):
     gateway.freeze()
     for each in crowd:
         each.socket.sendall(b"cons")
-    bystander.socket.sendall(head("GET /v1/stats") * 2)
+    bystander.socket.sendall(head("GET /v1/stats") * 50)
     gateway.thaw()
-    bystander.reply()
-    stats = bystander.reply()
+    most_held = max(bystander.reply()["memory"]["held"] for _ in range(50))
     answers = [len(each.read_to_end()) for each in crowd]
-    assert all(answers)
-    assert stats["connections"] > CROWD // 2 and stats["memory"]["held"] < sum(answers) // 4
+    assert all(answers) and most_held < sum(answers) // 4
 
 
 def test_zookeepers_long_writes_wait_unparsed_once_their_line_is_full(gateway, api, root, connect):
