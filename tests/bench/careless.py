@@ -136,7 +136,8 @@ def pairs(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
 def colliding_watches(stack: ExitStack, pgkeeper: Pgkeeper, count: int) -> Misbehaviour:
     paths, most = colliding(count), 24_000
     return pipelined(zk_session(stack, pgkeeper), (
-        frames.set_watches(0, [], paths[start:start + most], []) for start in range(0, count, most)))
+        frames.set_watches(0, [], paths[start:start + most], [])
+        for start in range(0, count, most)))
 
 
 def session_with_nodes(stack: ExitStack, pgkeeper: Pgkeeper, paths: Sequence[str]) -> RawClient:
