@@ -9,18 +9,19 @@ usage: tests/run.sh [--fuzz-seconds N] [--postgres VERSION] [STAGE...] [-- PYTES
 With no stage, all of these run:
   lint       formatters, linters, types and the layers
   unit       the unit tests
-  system     the system tests
+  release    the system tests that sanitizers cannot run
   package    the man page, `cmake --install` and the contents of the .deb
   compose    the compose files
-  asan       unit and system tests under AddressSanitizer and UBSan
+  asan       the unit tests and the other system tests, under AddressSanitizer and UBSan
   tsan       the concurrent system tests under ThreadSanitizer
   fuzz       a short seeded run of each fuzz target, or --fuzz-seconds of each
   faults     a minute of the fault harness
 
-This runs only by name:
+These run only by name:
+  system     all the system tests, on the release build
   firefox    a smoke run of the console in Firefox
 
-These run only by name, as root, each in a fresh Debian system:
+So do these, as root, each in a fresh Debian system:
   installed  the .deb, built from a fresh clone and installed with the clone gone
   image      the Docker image, alone on a volume and against PGKEEPER_DB
   readme     the README, followed by a user who is not root
@@ -30,8 +31,8 @@ micromamba. For example: tests/run.sh --postgres 18 system
 END
 }
 
-usual_stages=(lint unit system package compose asan tsan fuzz faults)
-other_stages=(firefox installed image readme)
+usual_stages=(lint unit release package compose asan tsan fuzz faults)
+other_stages=(system firefox installed image readme)
 # These only compute. In a full run they get what the others, which mostly wait, leave idle.
 spare_time_stages=(lint fuzz)
 builds=build-checks
@@ -89,6 +90,7 @@ run_stage() {
         run_pytest tests/lint
         ;;
     unit) unit_tests release ;;
+    release) system_tests release release_only ;;
     system) system_tests release '' ;;
     package) test_variant release tests/install/test_{package,scripts}.py ;;
     compose) run_pytest tests/install/test_compose.py ;;

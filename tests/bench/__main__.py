@@ -10,8 +10,8 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from bench import (Settings, failover, isolation, million, move, overload, production, progress,
-                   scaling, soak, speed, watchers)
+from bench import (Settings, ageing, failover, isolation, million, move, overload, production,
+                   progress, scaling, soak, speed, watchers)
 from bench.chart import draw
 from bench.report import Comparison, Table, describe_machine
 from support import REPOSITORY
@@ -28,6 +28,7 @@ GROUPS: dict[str, tuple[Benchmark, list[str]]] = {
     "scaling": (scaling.measure, list(scaling.ROWS)),
     "overload": (overload.measure, list(overload.ROWS)),
     "isolation": (isolation.measure, isolation.ROWS),
+    "ageing": (ageing.measure, ageing.ROWS),
     "soak": (soak.measure, list(soak.ROWS)),
 }
 

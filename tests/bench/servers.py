@@ -9,7 +9,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
@@ -175,6 +175,12 @@ class StockPostgres(Server):
 
     def value(self, statement: str) -> int:
         return int(query(self.conninfo, statement)[0][0])
+
+    def hold_transaction(self, stack: ExitStack) -> None:
+        """A reader's, which keeps PostgreSQL from reusing space."""
+        connection = stack.enter_context(closing(psycopg2.connect(self.conninfo)))
+        connection.set_session(isolation_level="REPEATABLE READ")
+        connection.cursor().execute("SELECT FROM pgkeeper.changes, pgkeeper.nodes LIMIT 1")
 
     def epoch(self) -> int:
         """It rises whenever a gateway gains the lease."""

@@ -2,25 +2,17 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
-
-import psycopg2
+from contextlib import ExitStack
 
 from bench import MIB, Settings, progress, require
 from bench.loads import fill, http_writes, wrk
 from bench.report import Table
 from bench.servers import Pgkeeper, StockPostgres, rss_mib
 
-# Whether a reader's SQL transaction stays open, which keeps PostgreSQL from reusing space.
+# Whether a reader's SQL transaction stays open.
 ROWS = {"soak-plain": False, "soak-open-transaction": True}
 RETAIN_MIB = 64
 STRETCHES = 10
-
-
-def hold_transaction(stack: ExitStack, postgres: StockPostgres) -> None:
-    connection = stack.enter_context(closing(psycopg2.connect(postgres.conninfo)))
-    connection.set_session(isolation_level="REPEATABLE READ")
-    connection.cursor().execute("SELECT FROM pgkeeper.changes, pgkeeper.nodes LIMIT 1")
 
 
 def soak(settings: Settings, open_transaction: bool) -> Table:
@@ -34,7 +26,7 @@ def soak(settings: Settings, open_transaction: bool) -> Table:
         pgkeeper = Pgkeeper(stack, settings, postgres, "--retain-bytes", RETAIN_MIB * MIB)
         fill(pgkeeper.zk_port)
         if open_transaction:
-            hold_transaction(stack, postgres)
+            postgres.hold_transaction(stack)
         for elapsed in range(seconds, settings.soak_seconds + 1, seconds):
             require(shutil.disk_usage(postgres.folder).free > 4096 * MIB, "the disk is nearly full")
             sample = wrk(pgkeeper.port, http_writes(), 64, seconds)

@@ -51,8 +51,10 @@ MUTANTS = [
     Mutant("short-renewal", Promise.SESSIONS, "pipeline/state/sessions.c",
            "+ session->timeout_ms", "+ session->timeout_ms / 2", "gateway link"),
     Mutant("pause-counts", Promise.SESSIONS, "pipeline/upkeep.c",
-           "sessions_extend(&upkeep->state->sessions,",
-           "upkeep->state->sessions.time_ms += pause_ms; (void)(0,", "PostgreSQL|gateway: freeze"),
+           "upkeep->last_turn_ms = now_ms;\n    sessions_reprieve(&upkeep->state->sessions);",
+           "if (upkeep->last_turn_ms)\n"
+           "    upkeep->state->sessions.time_ms += now_ms - upkeep->last_turn_ms;\n"
+           "upkeep->last_turn_ms = now_ms;", "PostgreSQL|gateway: freeze"),
     Mutant("woken-watcher-skips", Promise.WATCHES, "pipeline/final/cursors.c",
            "waking->zxid - 1", "waking->zxid"),
     Mutant("no-cover", Promise.LINEARIZABLE, "pipeline/sync/cover.c",
