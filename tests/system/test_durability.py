@@ -6,7 +6,7 @@ from concurrent.futures import wait
 
 import pytest
 
-from support.load import Writers, until_served
+from support.load import Writers
 from support.trees import dump_tree
 from support.waiting import eventually, in_background, in_parallel
 

@@ -70,7 +70,7 @@ def test_a_silent_leader_is_given_the_stored_lease_and_not_its_successors(start_
 
 
 def test_a_thawed_leader_answers_nothing_from_what_it_remembers(start_gateway, start_proxy,
-                                                               database):
+                                                                database):
     link = start_proxy(database.postgres.port)
     old = start_gateway(database=database, conninfo=database.conninfo(link.port))
     new = start_gateway(database=database)
