@@ -25,6 +25,11 @@ if(PGKEEPER_SANITIZE)
   add_compile_options(-fsanitize=${PGKEEPER_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PGKEEPER_SANITIZE})
+elseif(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  # A request passes through many small functions in many files. Fat objects let the tests link
+  # without this, which would take minutes.
+  add_compile_options(-flto -fno-plt $<$<BOOL:${PGKEEPER_TESTS}>:-ffat-lto-objects>)
+  add_link_options($<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,pgkeeper>,-flto=auto,-fno-lto>)
 endif()
 
 find_package(Threads REQUIRED)
@@ -39,7 +44,8 @@ function(embed_file target symbol file)
   get_filename_component(file ${file} ABSOLUTE)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
   configure_file(${PROJECT_SOURCE_DIR}/server/embedded.c.in ${source} @ONLY)
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+  # Link-time optimization does not see the symbols that assembly defines.
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} COMPILE_OPTIONS -fno-lto)
   target_sources(${target} PRIVATE ${source})
 endfunction()
 
