@@ -4,7 +4,7 @@
 #include "pipeline/model/limits.h"
 #include "pipeline/model/txn.h"
 
-enum { COMMITTED_LOG_TXNS_MAX = 1 << 16, COMMITTED_LOG_BYTES_MAX = 32 * MIB };
+enum { COMMITTED_LOG_TXNS_MAX = 1 << 14, COMMITTED_LOG_BYTES_MAX = 32 * MIB };
 
 /* All zero is an empty ring. */
 struct committed_log {
