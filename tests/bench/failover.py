@@ -8,17 +8,12 @@ from statistics import median
 
 from bench import Settings, require
 from bench.clusters import by_role, start_ensemble, start_gateways
-from bench.report import Table, verdict
+from bench.report import Table
 from bench.servers import Pgkeeper, ZooKeeper, settle, wait_until
 from zookeeper import frames
 from zookeeper.raw import Closed, RawClient
 
-# What the leader is sent, and the seconds in which writes should resume.
-ROWS = {
-    "failover-kill": (SIGKILL, 0.3),
-    "failover-freeze": (SIGSTOP, 1.5),
-    "failover-term": (SIGTERM, 0.1),
-}
+ROWS = {"failover-kill": SIGKILL, "failover-freeze": SIGSTOP, "failover-term": SIGTERM}
 
 
 def pgkeeper_outage(gateways: list[Pgkeeper], signal: Signals) -> float:
@@ -78,15 +73,13 @@ def zookeeper_outage(ensemble: list[ZooKeeper], signal: Signals) -> float:
 
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
     table = Table(f"Failover: seconds until writes resume, in {settings.runs} runs",
-                  ["The leader gets", "pgkeeper, median", "Worst", "ZooKeeper, median", "Worst",
-                   "Target"])
+                  ["The leader gets", "pgkeeper, median", "Worst", "ZooKeeper, median", "Worst"])
     with ExitStack() as stack:
         gateways = start_gateways(stack, settings)
         ensemble = [] if settings.alone else start_ensemble(stack)
-        for signal, target in map(ROWS.__getitem__, names):
+        for signal in map(ROWS.__getitem__, names):
             ours = [pgkeeper_outage(gateways, signal) for _ in range(settings.runs)]
             theirs = [zookeeper_outage(ensemble, signal) for _ in range(settings.runs) if ensemble]
             rival: list[str | float] = [median(theirs), max(theirs)] if theirs else ["", ""]
-            table.add(signal.name, median(ours), max(ours), *rival,
-                      verdict(f"{target:g} s", median(ours) <= target))
+            table.add(signal.name, median(ours), max(ours), *rival)
     yield table

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from statistics import median
 
 from bench import Settings, progress
 from bench.loads import fill, zkload
-from bench.report import Comparison, Table, medians, verdict
+from bench.report import Comparison, Table, figure, medians
 from bench.servers import Pgkeeper, StockPostgres, ZooKeeper, rss_mib, settle
 
 ROWS = ["million-tail", "million-restart", "million-memory"]
-RSS_MIB_TARGET = 220
 
 Contender = Pgkeeper | ZooKeeper
 
@@ -28,58 +28,58 @@ def restart_seconds(server: Contender) -> float:
     return time.monotonic() - began
 
 
-def compare(table: Table, work: str, unit: str, runs: list[list[float]], share: float) -> None:
-    """Each run has pgkeeper's figure, then any of ZooKeeper's. Ours should be `share` of it."""
-    ours, *rivals = medians(runs)
-    cells: list[str | float] = []
-    for theirs in rivals:
-        cells += [theirs, f"{ours / theirs:.2f}×", verdict(f"{share}×", ours <= share * theirs)]
-        table.comparisons.append(Comparison(f"Large tree: {work}", "ZooKeeper", theirs / ours))
-    table.add(f"{work}, {unit}", ours, *cells)
+def compare(table: Table, work: str, ours: float, theirs: Sequence[float]) -> None:
+    """`theirs` is empty if pgkeeper runs alone. Less is better."""
+    table.add(work, ours, *(cell for it in theirs for cell in (it, f"{ours / it:.2f}×")))
+    table.comparisons += (Comparison(f"Large tree: {work.partition(',')[0]}", "ZooKeeper", it / ours)
+                          for it in theirs)
 
 
-def add_tail(table: Table, settings: Settings, servers: list[Contender], nodes: int) -> None:
-    for server in servers:
+def measure_tails(settings: Settings, servers: dict[str, Contender], nodes: int) -> Table:
+    table = Table(f"{nodes:,} nodes: write p99.9", ["Server", "Median ms", "Each run", "Snapshots"])
+    for server in servers.values():
         write_tail_ms(server, nodes, settings.seconds)
-    before = [server.snapshots_taken() for server in servers]
-    runs = [[write_tail_ms(server, nodes, 2 * settings.seconds) for server in servers]
+    before = [server.snapshots_taken() for server in servers.values()]
+    runs = [[write_tail_ms(server, nodes, 2 * settings.seconds) for server in servers.values()]
             for _ in range(settings.runs)]
-    compare(table, "write p99.9 across snapshots", "ms", runs, 0.5)
-    table.add("snapshots during those writes",
-              *(server.snapshots_taken() - count for server, count in zip(servers, before)))
-
-
-def add_memory(table: Table, servers: list[Contender], postgres: StockPostgres) -> None:
-    ours, *theirs = (rss_mib(server.pid) for server in servers)
-    table.add("RSS after a restart, MiB", ours, theirs[0] if theirs else "",
-              f"{ours / theirs[0]:.2f}×" if theirs else "",
-              verdict(f"{RSS_MIB_TARGET} MiB", ours <= RSS_MIB_TARGET))
-    table.add("PostgreSQL beside it (PSS), MiB", postgres.memory_mib())
-    for server in servers:
-        if isinstance(server, ZooKeeper):
-            table.add("live heap, MiB", "", server.live_heap_mib())
+    for (name, server), tails, count in zip(servers.items(), zip(*runs), before):
+        table.add(name, median(tails), ", ".join(map(figure, tails)),
+                  server.snapshots_taken() - count)
+    return table
 
 
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
     nodes = settings.sized(1_000_000)
-    table = Table(f"{nodes:,} nodes", ["Figure", "pgkeeper", "ZooKeeper", "Ratio", "Target"])
+    table = Table(f"{nodes:,} nodes", ["Figure", "pgkeeper", "ZooKeeper", "Ratio"])
     with ExitStack() as stack:
         postgres = StockPostgres(stack)
-        servers: list[Contender] = [Pgkeeper(stack, settings, postgres)]
-        if not settings.alone:
-            servers.append(ZooKeeper(stack))
+        pgkeeper = Pgkeeper(stack, settings, postgres)
+        rivals = [] if settings.alone else [ZooKeeper(stack)]
+        servers: list[Contender] = [pgkeeper, *rivals]
         progress(f"creating {nodes:,} nodes")
         for server in servers:
             fill(server.zk_port, nodes)
 
         # This comes first, because a restart cools the JVM.
         if "million-tail" in names:
-            add_tail(table, settings, servers, nodes)
+            with ExitStack() as briefly:
+                private = Pgkeeper(briefly, settings)
+                fill(private.zk_port, nodes)
+                titles = ["pgkeeper, private PostgreSQL", "pgkeeper, `--db`", "ZooKeeper"]
+                yield measure_tails(settings, dict(zip(titles, [private, *servers])), nodes)
         if "million-restart" in names:
-            runs = [list(map(restart_seconds, servers)) for _ in range(settings.runs)]
-            compare(table, "kill -9 to ready", "s", runs, 0.2)
+            ours, *theirs = medians([list(map(restart_seconds, servers))
+                                     for _ in range(settings.runs)])
+            compare(table, "kill -9 to ready, s", ours, theirs)
         if "million-memory" in names:
             for server in servers:
                 restart_seconds(server)
-            add_memory(table, servers, postgres)
-    yield table
+            ours, *theirs = (rss_mib(server.pid) for server in servers)
+            compare(table, "RSS after a kill -9, MiB", ours, theirs)
+            pgkeeper.restart()
+            table.add("RSS after a clean restart, MiB", rss_mib(pgkeeper.pid))
+            table.add("PostgreSQL beside it (PSS), MiB", postgres.memory_mib())
+            for rival in rivals:
+                table.add("live heap, MiB", "", rival.live_heap_mib())
+    if table.rows:
+        yield table

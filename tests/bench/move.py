@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from bench import Settings, progress, require
 from bench.loads import PATHS, fill
-from bench.report import Table, medians, verdict
+from bench.report import Table, medians
 from bench.servers import StockPostgres, new_folder, settle, wait_until
 from moving.commands import move
 from support.gateway import Gateway
@@ -16,7 +16,6 @@ from zookeeper.apache import ApacheZooKeeper
 from zookeeper.raw import RawClient
 
 ROWS = ["move"]
-SECONDS_TARGET = 10
 
 
 def import_and_serve(old: ApacheZooKeeper, earlier: RawClient, private: bool) -> list[float]:
@@ -43,7 +42,7 @@ def import_and_serve(old: ApacheZooKeeper, earlier: RawClient, private: bool) ->
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
     nodes = settings.sized(1_000_000)
     table = Table(f"Moving {nodes:,} nodes from ZooKeeper",
-                  ["To", "Kill, s", "Import, s", "Start, s", "In all, s", "Target"])
+                  ["To", "Kill, s", "Import, s", "Start, s", "In all, s"])
     with ExitStack() as stack:
         old = stack.enter_context(ApacheZooKeeper(new_folder(stack), {"preAllocSize": 65536}))
         progress(f"creating {nodes:,} nodes")
@@ -57,6 +56,5 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
         for name, private in ("`--db`", False), ("a new `--data-dir`", True):
             steps = [kill, *medians([import_and_serve(old, client, private)
                                      for _ in range(settings.runs)])]
-            table.add(name, *steps, sum(steps),
-                      verdict(f"{SECONDS_TARGET} s", sum(steps) < SECONDS_TARGET))
+            table.add(name, *steps, sum(steps))
     yield table

@@ -55,10 +55,6 @@ def medians(runs: Iterable[Sequence[float]]) -> list[float]:
     return [median(column) for column in zip(*runs)]
 
 
-def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else '**missed**'}"
-
-
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 

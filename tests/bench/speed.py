@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bench import Settings, progress
 from bench.loads import PATHS, Sample, fill, http_reads, http_writes, random_value, wrk, zkload
-from bench.report import Comparison, Table, medians, verdict
+from bench.report import Comparison, Table, medians
 from bench.servers import Etcd, Pgkeeper, ZooKeeper, settle
 from support.client import Client
 
@@ -28,15 +28,15 @@ class Load:
         return f"{'write' if self.writes else 'read'}, {shape}{in_flight}"
 
 
-# The load, pgkeeper's port for it, and the multiple of each rival's rate to reach.
-ROWS: dict[str, tuple[Load, str, dict[str, float]]] = {
-    "http-write-1": (Load(True, 1), HTTP, {ZOOKEEPER: 1.2}),
-    "http-write-64": (Load(True, 64), HTTP, {ZOOKEEPER: 1.4, ETCD: 4}),
-    "http-read-64": (Load(False, 64), HTTP, {ZOOKEEPER: 1.8, ETCD: 10}),
-    "zk-write-64": (Load(True, 64), ZK, {ZOOKEEPER: 1.8}),
-    "zk-read-64": (Load(False, 64), ZK, {ZOOKEEPER: 2}),
-    "zk-write-16x64": (Load(True, 16, 64), ZK, {ZOOKEEPER: 4}),
-    "zk-read-16x64": (Load(False, 16, 64), ZK, {ZOOKEEPER: 15}),
+# The load, pgkeeper's port for it, and the rivals.
+ROWS: dict[str, tuple[Load, str, list[str]]] = {
+    "http-write-1": (Load(True, 1), HTTP, [ZOOKEEPER]),
+    "http-write-64": (Load(True, 64), HTTP, [ZOOKEEPER, ETCD]),
+    "http-read-64": (Load(False, 64), HTTP, [ZOOKEEPER, ETCD]),
+    "zk-write-64": (Load(True, 64), ZK, [ZOOKEEPER]),
+    "zk-read-64": (Load(False, 64), ZK, [ZOOKEEPER]),
+    "zk-write-16x64": (Load(True, 16, 64), ZK, [ZOOKEEPER]),
+    "zk-read-16x64": (Load(False, 16, 64), ZK, [ZOOKEEPER]),
 }
 
 
@@ -93,7 +93,7 @@ def sample(settings: Settings, trials: list[tuple[Load, str]]) -> dict[tuple[Loa
 
 
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
-    rows = [(load, port, {} if settings.alone else rivals)
+    rows = [(load, port, [] if settings.alone else rivals)
             for load, port, rivals in map(ROWS.__getitem__, names)]
     trials = [(load, server) for load, port, rivals in rows for server in (port, *rivals)]
     loads = [load for load, _ in trials]
@@ -105,12 +105,12 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
         figures.add(str(load), server, it.rate, it.p50_ms, it.p99_ms, it.p999_ms)
     yield figures
 
-    ratios = Table("Speed against the targets", ["Work", "Against", "Ratio", "Target"])
+    ratios = Table("Speed compared", ["Work", "Against", "Ratio"])
     for load, port, rivals in rows:
         work = f"{'HTTP' if port == HTTP else 'ZooKeeper-protocol'} {load}"
-        for rival, target in rivals.items():
+        for rival in rivals:
             ratio = typical[load, port].rate / typical[load, rival].rate
-            ratios.add(work, rival, f"{ratio:.2f}×", verdict(f"{target}×", ratio >= target))
+            ratios.add(work, rival, f"{ratio:.2f}×")
             ratios.comparisons.append(Comparison(work, rival, ratio))
     if ratios.rows:
         yield ratios

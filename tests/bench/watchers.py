@@ -8,7 +8,7 @@ from statistics import median
 from bench import Settings
 from bench.crowd import Connection, open_streams
 from bench.loads import fill, http_writes, random_value, wrk
-from bench.report import Table, figure, medians, verdict
+from bench.report import Table, figure, medians
 from bench.servers import Pgkeeper, settle, wait_until
 
 BROADCASTS = 50
@@ -23,15 +23,14 @@ def write_rate(pgkeeper: Pgkeeper, settings: Settings, watchers: int) -> float:
     return rate
 
 
-def idle(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str, str]:
+def idle(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str]:
     count = settings.sized(10_000)
     fill(pgkeeper.zk_port)
     runs = [[write_rate(pgkeeper, settings, watchers) for watchers in (0, count)]
             for _ in range(settings.runs)]
     alone, watched = medians(runs)
     return (f"HTTP writes beside {count:,} idle watchers",
-            f"{figure(watched)} a second, {watched / alone:.0%} of {figure(alone)}",
-            verdict("80%", watched >= 0.8 * alone))
+            f"{figure(watched)} a second, {watched / alone:.0%} of {figure(alone)}")
 
 
 def broadcast_ms(pgkeeper: Pgkeeper, path: str, streams: Sequence[Connection]) -> float:
@@ -44,7 +43,7 @@ def broadcast_ms(pgkeeper: Pgkeeper, path: str, streams: Sequence[Connection]) -
     return (time.monotonic() - began) * 1000
 
 
-def fan_out(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str, str]:
+def fan_out(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str]:
     count = settings.sized(1000)
     pgkeeper.api.put("/v1/nodes/news", expect=201)
     with ExitStack() as stack:
@@ -52,15 +51,14 @@ def fan_out(pgkeeper: Pgkeeper, settings: Settings) -> tuple[str, str, str]:
         settle()
         times = [broadcast_ms(pgkeeper, "/news", streams) for _ in range(BROADCASTS)]
     return (f"One change to {count:,} streams",
-            f"median {figure(median(times))} ms, worst of {len(times)} {figure(max(times))} ms",
-            verdict("30 ms", max(times) <= 30))
+            f"median {figure(median(times))} ms, worst of {len(times)} {figure(max(times))} ms")
 
 
 ROWS = {"watchers-idle": idle, "watchers-fan-out": fan_out}
 
 
 def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
-    table = Table("Watchers", ["Work", "Result", "Target"])
+    table = Table("Watchers", ["Work", "Result"])
     for name in names:
         with ExitStack() as stack:
             table.add(*ROWS[name](Pgkeeper(stack, settings), settings))

@@ -86,7 +86,9 @@ def test_a_thawed_leader_answers_nothing_from_what_it_remembers(start_gateway, s
     renewal = in_background(old.api.post, "/v1/ping", session=token)
     write = in_background(old.api.put, "/v1/nodes/a?if_version=0", "lost")
     old.thaw()
-    assert [call.result().code for call in (read, renewal, write)] == ["unavailable"] * 3
+    assert [call.result().code for call in (read, renewal)] == ["unavailable"] * 2
+    # It may have been sent on the stalled link before the gateway gave that up.
+    assert write.result().code in ("unavailable", "outcome_unknown")
     link.heal()
     assert until_served(old.api.get, "/v1/nodes/a?raw").text == "new"
 
