@@ -31,7 +31,9 @@ const char *path_problem(const char *path, bool sequential)
         return "must begin with a slash";
     if (path_is_root(path))
         return NULL;
-    for (const char *slash = path; *slash;) {
+    /* A deep path has hundreds of names, and most paths show at once that none can be wrong. */
+    bool doubtful = strchr(path, '.') || strstr(path, "//") || !strrchr(path, '/')[1];
+    for (const char *slash = path; doubtful && *slash;) {
         const char *name = slash + 1;
         slash = strchrnul(name, '/');
         size_t length = (size_t)(slash - name);

@@ -34,6 +34,7 @@ static void count(struct path_index *index, const char *path, int change)
 void path_index_add(struct path_index *index, const char *path, void *item)
 {
     count(index, path, 1);
+    index->longest = MAX(index->longest, strlen(path));
     g_hash_table_insert(index->table, (char *)path, item);
 }
 
@@ -49,7 +50,7 @@ void path_index_climb(const struct path_index *index, const char *path,
     if (g_hash_table_size(index->table) == 0)
         return;
     char ancestor[PATH_BYTES_MAX + 1];
-    size_t length = strnlen(path, PATH_BYTES_MAX);
+    size_t length = strnlen(path, MIN(index->longest, PATH_BYTES_MAX));
     memcpy(ancestor, path, length);
     for (; length > 0; length--) {
         if (!index->by_length[length] || (length > 1 && path[length] && path[length] != '/'))

@@ -8,6 +8,7 @@
 struct path_index {
     GHashTable *table;
     unsigned by_length[PATH_BYTES_MAX + 1]; /* How many keys. A longer one is no node's ancestor. */
+    size_t longest;                         /* No key has been longer. */
 };
 
 /* `free_item` may be NULL. */

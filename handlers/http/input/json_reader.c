@@ -44,6 +44,11 @@ static const char *fault_outside_string(const char *at, char before)
     return *next == ']' || *next == '}' ? "has a trailing comma" : NULL;
 }
 
+static bool is_plain(char byte)
+{
+    return (unsigned char)byte >= ' ' && byte != '"' && byte != '\\';
+}
+
 /* Leaves `at` on the fault. */
 static const char *find_fault(struct span body, const char **at, size_t *values)
 {
@@ -60,6 +65,8 @@ static const char *find_fault(struct span body, const char **at, size_t *values)
         quoted ^= byte == '"';
         if (quoted) {
             *at += byte == '\\' && (*at)[1];
+            while (is_plain((*at)[1]))
+                ++*at;
             continue;
         }
         *values += byte == '[' || byte == '{' || byte == ',';
