@@ -30,9 +30,12 @@ def restart_seconds(server: Contender) -> float:
 
 def compare(table: Table, work: str, ours: float, theirs: Sequence[float]) -> None:
     """`theirs` is empty if pgkeeper runs alone. Less is better."""
-    table.add(work, ours, *(cell for it in theirs for cell in (it, f"{ours / it:.2f}×")))
-    table.comparisons += (Comparison(f"Large tree: {work.partition(',')[0]}", "ZooKeeper", it / ours)
-                          for it in theirs)
+    cells: list[str | float] = []
+    for rival in theirs:
+        cells += [rival, f"{ours / rival:.2f}×"]
+        table.comparisons.append(
+            Comparison(f"Large tree: {work.partition(',')[0]}", "ZooKeeper", rival / ours))
+    table.add(work, ours, *cells)
 
 
 def measure_tails(settings: Settings, servers: dict[str, Contender], nodes: int) -> Table:
