@@ -78,9 +78,8 @@ def test_session_id_is_understood_in_any_spelling(console, api):
 
 
 def test_many_sessions_are_paged(console, api):
-    for _ in range(101):
-        api.open_session()
-    ids = [session["id"] for session in api.get("/v1/sessions")["sessions"]]
+    # Only its own, since those of earlier tests may expire meanwhile.
+    ids = sorted(api.post("/v1/sessions", json={"timeout_ms": 600_000})["id"] for _ in range(101))
     console.visit("sessions")
     console.click("Next")
     console.see("tbody", ids[100])
