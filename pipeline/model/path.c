@@ -1,5 +1,7 @@
 #include "pipeline/model/path.h"
 
+#include "pipeline/base/plain.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -12,8 +14,7 @@ static bool is_forbidden(gunichar character)
 
 static const char *character_problem(const char *path)
 {
-    while (g_ascii_isprint(*path))
-        path++;
+    path += plain_length(path, strlen(path));
     if (!*path)
         return NULL;
     if (!g_utf8_validate(path, -1, NULL))

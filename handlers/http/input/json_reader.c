@@ -1,6 +1,7 @@
 #include "handlers/http/input/json_reader.h"
 
 #include "handlers/http/input/text.h"
+#include "pipeline/base/plain.h"
 #include "pipeline/model/limits.h"
 
 enum {
@@ -44,11 +45,6 @@ static const char *fault_outside_string(const char *at, char before)
     return *next == ']' || *next == '}' ? "has a trailing comma" : NULL;
 }
 
-static bool is_plain(char byte)
-{
-    return (unsigned char)byte >= ' ' && byte != '"' && byte != '\\';
-}
-
 /* Leaves `at` on the fault. */
 static const char *find_fault(struct span body, const char **at, size_t *values)
 {
@@ -65,8 +61,7 @@ static const char *find_fault(struct span body, const char **at, size_t *values)
         quoted ^= byte == '"';
         if (quoted) {
             *at += byte == '\\' && (*at)[1];
-            while (is_plain((*at)[1]))
-                ++*at;
+            *at += plain_length(*at + 1, (size_t)(body.data + body.size - (*at + 1)));
             continue;
         }
         *values += byte == '[' || byte == '{' || byte == ',';

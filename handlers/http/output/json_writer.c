@@ -1,5 +1,7 @@
 #include "handlers/http/output/json_writer.h"
 
+#include "pipeline/base/plain.h"
+
 #include <inttypes.h>
 
 /* A multiple of 3, so that only the last slice of base64 is padded. */
@@ -39,7 +41,7 @@ static void put_escape(GString *out, unsigned char byte)
 static void put_escaped(GString *out, const char *text, size_t size)
 {
     size_t written = 0;
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = plain_length(text, size); i < size; i++) {
         unsigned char byte = (unsigned char)text[i];
         if (G_UNLIKELY(byte < ' ' || byte == '"' || byte == '\\')) {
             wire_put_raw(out, text + written, i - written);
@@ -48,6 +50,12 @@ static void put_escaped(GString *out, const char *text, size_t size)
         }
     }
     wire_put_raw(out, text + written, size - written);
+}
+
+static bool is_utf8(const char *text, size_t size)
+{
+    size_t plain = plain_length(text, size);
+    return plain == size || g_utf8_validate_len(text + plain, size - plain, NULL);
 }
 
 static void put_base64(GString *out, const char *bytes, size_t size)
@@ -74,15 +82,12 @@ void json_text(GString *out, const char *name, const char *text)
         json_null(out, name);
         return;
     }
-    const char *end;
     g_autofree char *mended = NULL;
-    if (!g_utf8_validate(text, -1, &end)) {
+    if (!is_utf8(text, strlen(text)))
         text = mended = g_utf8_make_valid(text, -1);
-        end = text + strlen(text);
-    }
     json_name(out, name);
     put_text(out, "\"");
-    put_escaped(out, text, (size_t)(end - text));
+    put_escaped(out, text, strlen(text));
     put_text(out, "\"");
 }
 
@@ -123,7 +128,7 @@ struct value_slices json_begin_value(GString *out, const struct value *value)
     struct span bytes = {value ? value->bytes : "", value_size(value)};
     json_name(out, "data");
     put_text(out, "\"");
-    return (struct value_slices){bytes, !g_utf8_validate_len(bytes.data, bytes.size, NULL)};
+    return (struct value_slices){bytes, !is_utf8(bytes.data, bytes.size)};
 }
 
 bool json_continue_value(GString *out, struct value_slices *slices)
