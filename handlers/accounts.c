@@ -214,7 +214,7 @@ int64_t account_pace(struct account *account, const struct identity *identity,
     if (!is_limited(account, identity, rate) || !is_paced(request))
         return 0;
     /* A second's worth may come at once. */
-    int64_t now_ns = clock_now().steady_us * NS_PER_US;
+    int64_t now_ns = clock_steady_us() * NS_PER_US;
     int64_t paid_ns = MAX(account->writes_paid_ns, now_ns) + NS_PER_S / rate;
     int64_t wait_ns = MAX(paid_ns - now_ns - NS_PER_S, 0);
     account->load.throttled += wait_ns > 0;

@@ -28,16 +28,13 @@ struct port_options {
     const char *x509_super_user; /* NULL if there is none. */
 };
 
-/* Once a port has worked so long in one turn of the loop, what takes it long (a large request
- * or reply, a handshake) waits in line for the next. The pipeline has a line for its own long work.
- */
-enum { PORT_TURN_US = 5000, QUICK_REQUEST_BYTES_MAX = 16 * KIB };
-
 struct port {
     int fd; /* An epoll descriptor, readable when the port has input. */
 
-    /* Reads, submits and writes, without blocking. Called every turn, so at least every 100 ms. */
-    void (*run)(struct port *port, bool readable);
+    /* Reads, submits and writes, without blocking. Called every turn, so at least every 100 ms.
+     * After the steady time `until_us`, what takes it long (a large request or reply, a handshake)
+     * waits in line for a later turn; with 0, all of that does. */
+    void (*run)(struct port *port, bool readable, int64_t until_us);
 
     /* 0 if there is work that `fd` will not announce, such as a reply to send; -1 if none. */
     int (*wait_ms)(struct port *port);

@@ -128,7 +128,7 @@ static bool load_snapshot(struct db *db, struct loader *loader, struct loaded_tr
     struct wall_time now;
     if (!row || !wall_time_read(db, &now, error))
         return false;
-    loader->state->clock = (struct instant){clock_now().steady_us, now.earliest_ms};
+    loader->state->clock = (struct instant){clock_steady_us(), now.earliest_ms};
     tree->id = db_get_int(row, 0, 0);
     tree->end = (struct log_position){db_get_int(row, 0, 1), db_get_int(row, 0, 2)};
     loader->state->zxid = tree->end.zxid;

@@ -205,6 +205,11 @@ void pipeline_tick(struct pipeline *pipeline)
     first->flush(first);
 }
 
+void pipeline_set_resting(struct pipeline *pipeline, bool resting)
+{
+    pipeline->turnstile.resting = resting;
+}
+
 int pipeline_wait_ms(struct pipeline *pipeline)
 {
     if (pipeline->upkeep.behind || turnstile_is_due(&pipeline->turnstile))
@@ -364,7 +369,7 @@ void pipeline_commit_refused(struct pipeline *pipeline, const char *reason)
 
 bool pipeline_commit_overdue(const struct pipeline *pipeline)
 {
-    return sync_oldest_write_ms(&pipeline->sync) <= pipeline_now_ms(pipeline) - WRITE_WAIT_MS_MAX;
+    return sync_is_overdue(&pipeline->sync, pipeline_now_ms(pipeline));
 }
 
 void pipeline_snapshot_ended(struct pipeline *pipeline, bool stored)

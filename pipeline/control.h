@@ -26,6 +26,9 @@ void pipeline_free(struct pipeline *pipeline);
 /* Ends a turn of the loop: moves time on, runs what is due, and commits what has gathered. */
 void pipeline_tick(struct pipeline *pipeline);
 
+/* While the loop rests, no long request begins. */
+void pipeline_set_resting(struct pipeline *pipeline, bool resting);
+
 /* The longest that the loop may sleep before the next tick. */
 int pipeline_wait_ms(struct pipeline *pipeline);
 
@@ -85,7 +88,8 @@ void pipeline_committed(struct pipeline *pipeline);
 /* Before standing down: the batch in flight has certainly not been committed. */
 void pipeline_commit_refused(struct pipeline *pipeline, const char *reason);
 
-/* Whether a write has waited WRITE_WAIT_MS_MAX for its commit. Standing down answers it. */
+/* Whether a write has waited WRITE_WAIT_MS_MAX for a commit that is stuck. Standing down answers
+ * it. */
 bool pipeline_commit_overdue(const struct pipeline *pipeline);
 
 /* After pipeline_set_store_figures(), if it was stored. */

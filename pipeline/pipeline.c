@@ -81,13 +81,19 @@ void pipeline_receive(struct pipeline *pipeline, struct request *request)
         request->consistency = CONSISTENCY_LINEARIZABLE;
 }
 
+static void begin(struct pipeline *pipeline, struct request *request)
+{
+    pipeline_receive(pipeline, request);
+    dispatch_request(&pipeline->dispatch, request, instant_ms(request->arrived));
+}
+
 void pipeline_submit(struct pipeline *pipeline, struct request *request)
 {
     if (pipeline->service.stopping ||
-        turnstile_pass(&pipeline->turnstile, pipeline->state, request)) {
-        pipeline_receive(pipeline, request);
-        dispatch_request(&pipeline->dispatch, request, instant_ms(request->arrived));
-    }
+        turnstile_pass(&pipeline->turnstile, pipeline->state, request))
+        begin(pipeline, request);
+    else if (request->session.id) /* Its turn may come after the session's timeout. */
+        begin(pipeline, request_new_renewal(request, request_free));
 }
 
 void pipeline_abandon(struct pipeline *pipeline G_GNUC_UNUSED, struct request *request)
@@ -138,16 +144,7 @@ void pipeline_each_watch(const struct client *client,
 bool pipeline_shows_path(const struct pipeline *pipeline, const struct identity *identity,
                          const char *path)
 {
-    const struct tree *tree = &pipeline->state->tree;
-    const struct node *nearest = tree->root;
-    for (const char *end = path; *end;) {
-        end = strchrnul(end + 1, '/');
-        g_autofree char *above = g_strndup(path, (size_t)(end - path));
-        const struct node *node = tree_find(tree, above);
-        if (!node)
-            break;
-        nearest = node;
-    }
+    const struct node *nearest = tree_find_nearest(&pipeline->state->tree, path);
     return acl_allows(nearest->acl, identity, PERMISSION_READ);
 }
 

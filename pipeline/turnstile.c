@@ -3,8 +3,6 @@
 #include "pipeline/base/hash.h"
 #include "pipeline/state/work.h"
 
-enum { SMALL_WRITE_BYTES_MAX = 16 * KIB };
-
 struct waiter {
     struct deadline end; /* Counted as `shares` is. */
     struct request *request;
@@ -67,7 +65,7 @@ static bool has_room(const struct turnstile *turnstile, enum lane lane)
 
 static bool is_open(const struct turnstile *turnstile, enum lane lane)
 {
-    return turnstile->turn_work < WORK_TURN_MAX && has_room(turnstile, lane);
+    return !turnstile->resting && turnstile->turn_work < WORK_TURN_MAX && has_room(turnstile, lane);
 }
 
 static void let_in(struct turnstile *turnstile, struct request *request, size_t work)
@@ -130,7 +128,7 @@ bool turnstile_is_full(const struct turnstile *turnstile)
 static bool finds_no_room(const struct turnstile *turnstile, const struct request *request)
 {
     return turnstile_is_full(turnstile) && !request->unthrottled &&
-           write_bytes(request) > SMALL_WRITE_BYTES_MAX;
+           write_bytes(request) > QUICK_REQUEST_BYTES_MAX;
 }
 
 bool turnstile_pass(struct turnstile *turnstile, const struct state *state, struct request *request)
@@ -145,7 +143,8 @@ bool turnstile_pass(struct turnstile *turnstile, const struct state *state, stru
     enum lane lane = lane_of(request, work);
     if (lane == LANE_SHORT)
         return true;
-    if (!has_waiters(turnstile, lane) && is_open(turnstile, lane)) {
+    bool was_long_to_decode = request->op_count > WORK_SHORT_MAX;
+    if (!was_long_to_decode && !has_waiters(turnstile, lane) && is_open(turnstile, lane)) {
         let_in(turnstile, request, work);
         return true;
     }

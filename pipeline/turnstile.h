@@ -20,6 +20,7 @@ struct turnstile {
     int64_t shares[LANE_COUNT]; /* The work that one who always waited there would have had. */
     GHashTable *lines;          /* All that each of those clients has waiting. */
     enum lane next_lane;
+    bool resting; /* The turn has no work to give. */
     size_t turn_work;
     size_t write_bytes; /* Held by the writes that wait here. */
 };

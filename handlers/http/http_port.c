@@ -55,15 +55,14 @@ static void run_daemon(struct listener *listener)
     MHD_run(listener->daemon);
 }
 
-static void http_run(struct port *port, bool readable)
+static void http_run(struct port *port, bool readable, int64_t until_us)
 {
     struct listener *listener = listener_of(port);
-    struct instant now = clock_now();
-    int64_t now_ms = instant_ms(now);
-    listener->turn_ends_us = now.steady_us + PORT_TURN_US;
+    int64_t now_ms = clock_steady_ms();
+    listener->turn_ends_us = until_us;
     parking_tick(&listener->parking, now_ms, dispatch_on_hangup);
     connections_cut_overdue(listener);
-    if (may_serve_line(listener))
+    if (until_us && may_serve_line(listener))
         dispatch_deferred(listener);
     if (!readable && http_wait_ms(port) < 0 && now_ms - listener->last_run_ms < RUN_EVERY_MS)
         return;

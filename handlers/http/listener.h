@@ -38,7 +38,7 @@ struct listener {
 
 static inline bool listener_has_time(const struct listener *listener)
 {
-    return clock_now().steady_us < listener->turn_ends_us;
+    return clock_steady_us() < listener->turn_ends_us;
 }
 
 static inline void listener_owe_runs(struct listener *listener, unsigned runs)

@@ -94,7 +94,7 @@ static struct span next_frame(struct zk_connection *connection, size_t offset)
 
 bool zk_turn_has_time(const struct zk_server *server)
 {
-    return clock_now().steady_us < server->turn_ends_us;
+    return clock_steady_us() < server->turn_ends_us;
 }
 
 /* If not, the connection gets in line for it. */

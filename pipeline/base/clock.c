@@ -16,7 +16,12 @@ struct instant clock_now(void)
     return (struct instant){read_us(CLOCK_BOOTTIME), read_us(CLOCK_REALTIME) / US_PER_MS};
 }
 
+int64_t clock_steady_us(void)
+{
+    return read_us(CLOCK_BOOTTIME);
+}
+
 int64_t clock_steady_ms(void)
 {
-    return read_us(CLOCK_BOOTTIME) / US_PER_MS;
+    return clock_steady_us() / US_PER_MS;
 }

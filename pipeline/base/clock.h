@@ -14,6 +14,7 @@ struct instant {
 typedef struct instant clock_reader(void);
 
 struct instant clock_now(void);
+int64_t clock_steady_us(void);
 int64_t clock_steady_ms(void);
 
 static inline int64_t instant_ms(struct instant instant)

@@ -103,13 +103,8 @@ static void end_renewal(struct request *renewal)
 
 void forward_renew(struct forward *forward, const struct request *request)
 {
-    if (!forward->link || !request->session.id || request->internal)
-        return;
-    struct request *renewal = request_new(OP_PING);
-    renewal->session = request->session;
-    renewal->session.attachment = 0; /* Its connection may no longer own the session. */
-    renewal->done = end_renewal;
-    forward->link->send(forward->link, renewal, true);
+    if (forward->link && request->session.id && !request->internal)
+        forward->link->send(forward->link, request_new_renewal(request, end_renewal), true);
 }
 
 /* A client whose answer waits for the log may send nothing more until it has it. */

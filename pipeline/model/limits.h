@@ -13,6 +13,9 @@ enum {
     IDENTITY_CREDENTIALS_MAX = 64,
     MULTI_OPS_MAX = 10000,
 
+    /* No crowd of larger requests delays one of this size, or takes its room. */
+    QUICK_REQUEST_BYTES_MAX = 16 * KIB,
+
     /* One transaction with its reply, and so also one session's ephemeral nodes. */
     TXN_CHANGES_MAX = 100000,
     TXN_BYTES_MAX = 32 * MIB,
@@ -35,7 +38,7 @@ enum {
     /* One-shot and persistent watches of one connection. */
     CLIENT_WATCH_BYTES_MAX = 256 * MIB,
 
-    /* No write waits longer for its commit. */
+    /* No write waits longer for a commit that is stuck. */
     WRITE_WAIT_MS_MAX = 10 * 1000,
 };
 

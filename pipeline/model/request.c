@@ -31,6 +31,15 @@ struct request *request_new_internal(enum op_type type, void (*done)(struct requ
     return request;
 }
 
+struct request *request_new_renewal(const struct request *of, void (*done)(struct request *request))
+{
+    struct request *renewal = request_new(OP_PING);
+    renewal->session = of->session;
+    renewal->session.attachment = 0; /* Its connection may no longer own the session. */
+    renewal->done = done;
+    return renewal;
+}
+
 void request_free(struct request *request)
 {
     if (!request)

@@ -81,6 +81,10 @@ struct request *request_new_multi(enum request_shape shape, size_t op_count);
 /* A request of the server's own. `done` is given it to free; NULL frees it unseen. */
 struct request *request_new_internal(enum op_type type, void (*done)(struct request *request));
 
+/* A ping of the other's session, in no client's order. */
+struct request *request_new_renewal(const struct request *of,
+                                    void (*done)(struct request *request));
+
 void request_free(struct request *request);
 
 static inline bool request_is(const struct request *request, enum op_type type)

@@ -100,6 +100,17 @@ const struct node *tree_find(const struct tree *tree, const char *path)
     return find(tree, path, strlen(path));
 }
 
+const struct node *tree_find_nearest(const struct tree *tree, const char *path)
+{
+    if (path[0] != '/')
+        return tree->root;
+    size_t length = strnlen(path, PATH_BYTES_MAX);
+    if (path[length])
+        length = (size_t)((const char *)memrchr(path, '/', length + 1) - path);
+    find(tree, path, length);
+    return tree->trail->steps[tree->trail->depth].node;
+}
+
 int64_t node_descendants(const struct node *node)
 {
     return node_usage(node).nodes - 1;

@@ -23,6 +23,9 @@ bool tree_is_built_in(const char *path);
 /* Any text may be looked up. */
 const struct node *tree_find(const struct tree *tree, const char *path);
 
+/* The node, or else the deepest of its ancestors that exists. */
+const struct node *tree_find_nearest(const struct tree *tree, const char *path);
+
 int64_t node_descendants(const struct node *node);
 
 /* Of the node, which may be NULL, and all below it. */

@@ -5,6 +5,8 @@ enum {
     NODES_PASSED_A_UNIT = 64,
     /* A change is checked, logged, applied and retired. */
     UNITS_A_CHANGE = 2,
+    /* Bytes that are written also take up a commit, which others' writes wait for. */
+    WRITTEN_BYTES_A_UNIT = BYTES_A_UNIT / 4,
     /* More ancestors than this are worth looking for. */
     FEW_PARENTS = 8,
 };
@@ -96,6 +98,7 @@ size_t work_estimate(const struct state *state, const struct request *request)
     for (const struct op *op = request->ops; op < request->ops + request->op_count; op++) {
         size_t units = 1 + (size_t)reach(state, request, op);
         work += units * (1 + (op->path ? strlen(op->path) / BYTES_A_UNIT : 0));
+        work += value_size(op->value) / WRITTEN_BYTES_A_UNIT;
     }
     return work;
 }

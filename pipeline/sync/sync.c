@@ -2,8 +2,12 @@
 
 #include "pipeline/model/retry.h"
 
-/* A batch ends with the transaction that passes this. */
-enum { BATCH_BYTES_MAX = 4 * MIB };
+enum {
+    /* A batch ends with the transaction that passes this. */
+    BATCH_BYTES_MAX = 4 * MIB,
+    /* A long queue that moves is no fault of the store, and any client can cause one. */
+    STUCK_BATCH_MS = 3000,
+};
 
 static bool rests_on_memory(const struct request *request)
 {
@@ -176,9 +180,11 @@ struct request_queue sync_recall(struct sync *sync, const char *reason)
     return recalled;
 }
 
-int64_t sync_oldest_write_ms(const struct sync *sync)
+bool sync_is_overdue(const struct sync *sync, int64_t now_ms)
 {
-    return sync->batch.head ? instant_ms(sync->batch.head->arrived) : INT64_MAX;
+    return sync->batch.head &&
+           now_ms - instant_ms(sync->batch.head->arrived) >= WRITE_WAIT_MS_MAX &&
+           now_ms - sync->batch_sent_us / US_PER_MS >= STUCK_BATCH_MS;
 }
 
 int64_t sync_stall_ms(const struct sync *sync, int64_t now_ms)

@@ -45,8 +45,8 @@ struct request_queue sync_refused(struct sync *sync);
 /* Gives back all that waits, each client's in order, after retry_reset(). It forgets a shutdown. */
 struct request_queue sync_recall(struct sync *sync, const char *reason);
 
-/* When the oldest write in the batch arrived, in steady time; INT64_MAX if there is none. */
-int64_t sync_oldest_write_ms(const struct sync *sync);
+/* Whether a write has waited WRITE_WAIT_MS_MAX, and its own batch is stuck. */
+bool sync_is_overdue(const struct sync *sync, int64_t now_ms);
 
 /* How long the store has kept writes or answers waiting; 0 if it has not. */
 int64_t sync_stall_ms(const struct sync *sync, int64_t now_ms);

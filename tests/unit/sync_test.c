@@ -64,11 +64,11 @@ static void test_a_full_batch_is_sent_at_once(void)
 
 static void test_a_batch_is_bounded_in_bytes(void)
 {
-    const char *large = keep(g_strnfill(VALUE_BYTES_MAX, 'x'));
-    for (int i = 0; i < 10; i++)
+    const char *large = keep(g_strnfill(32 * (size_t)KIB, 'x'));
+    for (int i = 0; i < 300; i++)
         submit(NULL, OP(OP_PUT, "/a", .value = text(large)));
     settle();
-    CHECK_TEXT(rig.store.batches->str, "4 4 2");
+    CHECK_TEXT(rig.store.batches->str, "128 128 44");
 }
 
 static void test_a_read_waits_only_for_its_own_connection(void)
@@ -168,6 +168,23 @@ static void test_a_stalled_commit_makes_it_unready_and_then_overdue(void)
     CHECK(!pipeline_commit_overdue(rig.pipeline));
 }
 
+static void test_a_queue_that_moves_is_never_overdue(void)
+{
+    enum { COMMIT_MS = 1000, WRITES = 2 * WRITE_WAIT_MS_MAX / COMMIT_MS };
+    rig.options.max_batch = 1;
+    rig_restart(NULL);
+    for (int i = 0; i < WRITES; i++)
+        submit_create();
+    for (int i = 1; i < WRITES; i++) {
+        stall_ms(COMMIT_MS);
+        CHECK(!pipeline_commit_overdue(rig.pipeline));
+        commit();
+    }
+    stall_ms(3 * COMMIT_MS);
+    CHECK(pipeline_commit_overdue(rig.pipeline));
+    commit();
+}
+
 static void test_writes_past_the_limit_are_throttled_and_reads_are_not(void)
 {
     rig.options.max_pending_writes = 2;
@@ -233,6 +250,7 @@ int main(void)
         TEST(test_a_lost_commit_is_unknown_and_all_behind_it_unavailable),
         TEST(test_a_refused_commit_is_unavailable_but_the_next_is_unknown_again),
         TEST(test_a_stalled_commit_makes_it_unready_and_then_overdue),
+        TEST(test_a_queue_that_moves_is_never_overdue),
         TEST(test_writes_past_the_limit_are_throttled_and_reads_are_not),
         TEST(test_bytes_past_the_limit_are_throttled),
         TEST(test_a_shutdown_commits_and_answers_all_before_its_sentinel),

@@ -89,6 +89,20 @@ static void test_only_a_whole_path_is_found(void)
         CHECK(!tree_find(&state->tree, misses[i]));
 }
 
+static void test_the_nearest_node_is_the_deepest_on_the_way(void)
+{
+    apply(CHANGE_CREATE, "/ab");
+    const struct tree *tree = &state->tree;
+    g_autofree char *name = g_strnfill(PATH_BYTES_MAX, 'x');
+    g_autofree char *overlong = g_strconcat("/ab/", name, NULL);
+    const char *below[] = {"/ab", "/ab/c/d", overlong},
+               *beside[] = {"", "/", "/abc/d", overlong + 3};
+    for (size_t i = 0; i < G_N_ELEMENTS(below); i++)
+        CHECK(tree_find_nearest(tree, below[i]) == tree_find(tree, "/ab"));
+    for (size_t i = 0; i < G_N_ELEMENTS(beside); i++)
+        CHECK(tree_find_nearest(tree, beside[i]) == tree->root);
+}
+
 static void test_a_change_that_does_not_fit_alters_nothing(void)
 {
     CHECK(apply(CHANGE_CREATE, "/a") && apply(CHANGE_CREATE, "/a/b"));
@@ -151,6 +165,7 @@ int main(void)
     static const CU_TestInfo tests[] = {
         TEST(test_children_stay_in_order_as_they_come_and_go),
         TEST(test_only_a_whole_path_is_found),
+        TEST(test_the_nearest_node_is_the_deepest_on_the_way),
         TEST(test_a_change_that_does_not_fit_alters_nothing),
         TEST(test_a_snapshot_is_restored_in_any_order),
         TEST(test_a_snapshot_that_lacks_a_parent_or_an_owner_is_refused),

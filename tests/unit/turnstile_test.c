@@ -38,6 +38,20 @@ static void test_a_turn_serves_one_long_read_and_every_short_one(void)
     }
 }
 
+static void test_only_short_requests_begin_while_the_loop_rests(void)
+{
+    create_big();
+    pipeline_set_resting(rig.pipeline, true);
+    struct request *request = submit(NULL, listing());
+    tick();
+    CHECK_OUTCOME(request, "waiting");
+    CHECK_OUTCOME(submit(NULL, OP(OP_GET, "/big")), "ok");
+    CHECK_INT(pipeline_wait_ms(rig.pipeline), 0);
+    pipeline_set_resting(rig.pipeline, false);
+    tick();
+    CHECK_OUTCOME(request, "ok");
+}
+
 static void test_each_kind_of_long_request_waits(void)
 {
     create_big();
@@ -86,10 +100,14 @@ static void test_a_listing_of_the_past_and_a_long_story_wait(void)
     }
 }
 
+static struct op large_put(void)
+{
+    return OP(OP_PUT, "/a", .value = text(keep(g_strnfill(MIB, 'x'))));
+}
+
 static struct request *submit_long_write(void)
 {
-    return submit_request(NULL, MULTI(OP(OP_GET, "/big", .scope = SCOPE_CHILDREN),
-                                      OP(OP_PUT, "/a", .value = text(keep(g_strnfill(MIB, 'x'))))));
+    return submit_request(NULL, MULTI(OP(OP_GET, "/big", .scope = SCOPE_CHILDREN), large_put()));
 }
 
 static void test_long_writes_wait_in_a_bounded_room_and_short_ones_pass(void)
@@ -106,6 +124,32 @@ static void test_long_writes_wait_in_a_bounded_room_and_short_ones_pass(void)
     settle();
     CHECK_OUTCOME(last, "ok");
     CHECK(!pipeline_line_is_full(rig.pipeline));
+}
+
+static void test_a_small_write_does_not_queue_behind_a_crowd_of_large_ones(void)
+{
+    struct request *large[4 * CROWD];
+    for (size_t i = 0; i < G_N_ELEMENTS(large); i++)
+        large[i] = submit(NULL, large_put());
+    struct request *small = submit(NULL, OP(OP_PUT, "/b"));
+    settle();
+    CHECK_OUTCOME(small, "ok");
+    CHECK(answer_number(small) < answer_number(large[CROWD]));
+}
+
+static void test_a_request_that_waits_for_its_turn_has_renewed_its_session(void)
+{
+    enum { TIMEOUT_MS = SESSION_TIMEOUT_MS_MIN };
+    struct caller *caller = caller_with_session(TIMEOUT_MS);
+    for (size_t i = 0; i < CROWD; i++)
+        submit(NULL, large_put());
+    struct request *write = submit(caller, large_put());
+    for (int i = 0; i < 4; i++) {
+        stall_ms(TIMEOUT_MS / 2);
+        submit(caller, OP(OP_PING, NULL));
+    }
+    settle();
+    CHECK_OUTCOME(write, "ok");
 }
 
 static void test_a_crowd_of_watchers_is_answered_over_several_turns(void)
@@ -245,9 +289,12 @@ int main(void)
 {
     static const CU_TestInfo tests[] = {
         TEST(test_a_turn_serves_one_long_read_and_every_short_one),
+        TEST(test_only_short_requests_begin_while_the_loop_rests),
         TEST(test_each_kind_of_long_request_waits),
         TEST(test_a_listing_of_the_past_and_a_long_story_wait),
         TEST(test_long_writes_wait_in_a_bounded_room_and_short_ones_pass),
+        TEST(test_a_small_write_does_not_queue_behind_a_crowd_of_large_ones),
+        TEST(test_a_request_that_waits_for_its_turn_has_renewed_its_session),
         TEST(test_a_crowd_of_watchers_is_answered_over_several_turns),
         TEST(test_a_client_keeps_its_order_and_others_get_in_between),
         TEST(test_a_middling_read_does_not_wait_for_a_crowd_of_long_ones),
