@@ -95,10 +95,14 @@ static void test_the_nearest_node_is_the_deepest_on_the_way(void)
     const struct tree *tree = &state->tree;
     g_autofree char *name = g_strnfill(PATH_BYTES_MAX, 'x');
     g_autofree char *overlong = g_strconcat("/ab/", name, NULL);
+    CHECK(apply(CHANGE_CREATE, keep(g_strndup(overlong, PATH_BYTES_MAX))));
     const char *below[] = {"/ab", "/ab/c/d", overlong},
                *beside[] = {"", "/", "/abc/d", overlong + 3};
-    for (size_t i = 0; i < G_N_ELEMENTS(below); i++)
-        CHECK(tree_find_nearest(tree, below[i]) == tree_find(tree, "/ab"));
+    for (size_t i = 0; i < G_N_ELEMENTS(below); i++) {
+        tree_find(tree, "/zookeeper"); /* So that the last search is no help. */
+        const struct node *nearest = tree_find_nearest(tree, below[i]);
+        CHECK(nearest == tree_find(tree, "/ab"));
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(beside); i++)
         CHECK(tree_find_nearest(tree, beside[i]) == tree->root);
 }

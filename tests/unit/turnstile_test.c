@@ -139,13 +139,14 @@ static void test_a_small_write_does_not_queue_behind_a_crowd_of_large_ones(void)
 
 static void test_a_request_that_waits_for_its_turn_has_renewed_its_session(void)
 {
-    enum { TIMEOUT_MS = SESSION_TIMEOUT_MS_MIN };
-    struct caller *caller = caller_with_session(TIMEOUT_MS);
-    for (size_t i = 0; i < CROWD; i++)
+    enum { COMMITS = 20, COMMIT_MS = 2 * SESSION_TIMEOUT_MS_MIN / COMMITS };
+    struct caller *caller = caller_with_session(SESSION_TIMEOUT_MS_MIN);
+    for (int i = 0; i < 4 * COMMITS; i++)
         submit(NULL, large_put());
     struct request *write = submit(caller, large_put());
-    for (int i = 0; i < 4; i++) {
-        stall_ms(TIMEOUT_MS / 2);
+    for (int i = 0; i < COMMITS; i++) {
+        stall_ms(COMMIT_MS);
+        commit();
         submit(caller, OP(OP_PING, NULL));
     }
     settle();
