@@ -1,5 +1,6 @@
 """A tree of a million nodes: the slowest writes, the restart and the memory, beside ZooKeeper's."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -9,6 +10,7 @@ from bench import Settings, progress
 from bench.loads import fill, zkload
 from bench.report import Comparison, Table, figure, medians
 from bench.servers import Pgkeeper, StockPostgres, ZooKeeper, rss_mib, settle
+from support.postgres import query
 
 ROWS = ["million-tail", "million-restart", "million-memory"]
 
@@ -38,16 +40,27 @@ def compare(table: Table, work: str, ours: float, theirs: Sequence[float]) -> No
     table.add(work, ours, *cells)
 
 
-def measure_tails(settings: Settings, servers: dict[str, Contender], nodes: int) -> Table:
+def measure_tails(settings: Settings, postgres: StockPostgres, servers: Sequence[Contender],
+                  nodes: int) -> Table:
+    """One server after another, or each would wait for what the others leave the disk to do."""
     table = Table(f"{nodes:,} nodes: write p99.9", ["Server", "Median ms", "Each run", "Snapshots"])
-    for server in servers.values():
+
+    def add(name: str, server: Contender) -> None:
+        settle()
+        query(postgres.conninfo, "CHECKPOINT")
+        os.sync()
         write_tail_ms(server, nodes, settings.seconds)
-    before = [server.snapshots_taken() for server in servers.values()]
-    runs = [[write_tail_ms(server, nodes, 2 * settings.seconds) for server in servers.values()]
-            for _ in range(settings.runs)]
-    for (name, server), tails, count in zip(servers.items(), zip(*runs), before):
+        before = server.snapshots_taken()
+        tails = [write_tail_ms(server, nodes, 2 * settings.seconds) for _ in range(settings.runs)]
         table.add(name, median(tails), ", ".join(map(figure, tails)),
-                  server.snapshots_taken() - count)
+                  server.snapshots_taken() - before)
+
+    with ExitStack() as stack:
+        private = Pgkeeper(stack, settings)
+        fill(private.zk_port, nodes)
+        add("pgkeeper, private PostgreSQL", private)
+    for name, server in zip(["pgkeeper, `--db`", "ZooKeeper"], servers):
+        add(name, server)
     return table
 
 
@@ -65,11 +78,7 @@ def measure(settings: Settings, names: Sequence[str]) -> Iterator[Table]:
 
         # This comes first, because a restart cools the JVM.
         if "million-tail" in names:
-            with ExitStack() as briefly:
-                private = Pgkeeper(briefly, settings)
-                fill(private.zk_port, nodes)
-                titles = ["pgkeeper, private PostgreSQL", "pgkeeper, `--db`", "ZooKeeper"]
-                yield measure_tails(settings, dict(zip(titles, [private, *servers])), nodes)
+            yield measure_tails(settings, postgres, servers, nodes)
         if "million-restart" in names:
             ours, *theirs = medians([list(map(restart_seconds, servers))
                                      for _ in range(settings.runs)])
