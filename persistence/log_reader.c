@@ -1,9 +1,9 @@
 #include "persistence/log_reader.h"
 
-/* A read takes up to 2,048 rows, and ends with the one that passes 4 MiB. Every row comes with its
- * place in the chain; its contents come only if it reaches into ($1, $2] and touches the path $3 or
- * one that begins with $4. */
-#define SELECT_ROWS(range, order)                                                            \
+/* A read takes up to 2,048 rows, and ends with the one that passes `bytes`. Every row comes with
+ * its place in the chain; its contents come only if it reaches into ($1, $2] and touches the path
+ * $3 or one that begins with $4. */
+#define SELECT_ROWS(range, order, bytes)                                                     \
     "SELECT (SELECT trimmed_zxid FROM snapshot), first_zxid, last_zxid, previous, checksum," \
     "       contents.*"                                                                      \
     " FROM (SELECT * FROM log WHERE " range " ORDER BY " order " LIMIT 2048) AS r"           \
@@ -13,15 +13,16 @@
     "            EXISTS (SELECT FROM unnest(paths) AS p WHERE starts_with(p, $4))))"         \
     "     OFFSET 0) AS contents ON true"                                                     \
     " WHERE abs(total_bytes - (SELECT total_bytes FROM log WHERE " range " ORDER BY " order  \
-    "                          LIMIT 1)) < 4194304"                                          \
-    " ORDER BY " order
+    "                          LIMIT 1)) < " #bytes " ORDER BY " order
 
-static const char forward_sql[] = SELECT_ROWS("last_zxid > $1::bigint", "last_zxid");
+/* All of such a read is decoded at once, and the memory for that stays with the process. */
+static const char read_on_sql[] = SELECT_ROWS("last_zxid > $1::bigint", "last_zxid", 1048576);
+static const char forward_sql[] = SELECT_ROWS("last_zxid > $1::bigint", "last_zxid", 4194304);
 static const char backward_sql[] =
     SELECT_ROWS("last_zxid > (SELECT trimmed_zxid FROM snapshot) AND last_zxid <="
                 " (SELECT min(last_zxid) FROM log WHERE last_zxid >="
                 "  greatest($2::bigint, (SELECT trimmed_zxid + 1 FROM snapshot)))",
-                "last_zxid DESC");
+                "last_zxid DESC", 4194304);
 
 static const char close_sql[] =
     "SELECT NULL, first_zxid, last_zxid, previous, checksum,"
@@ -79,7 +80,7 @@ enum log_continuation log_read_on(struct db *db, struct log_position *position, 
     if (position->zxid >= until)
         return LOG_ENDED;
     g_autoptr(PGresult) rows =
-        db_query(db, forward_sql,
+        db_query(db, read_on_sql,
                  DB_ARGS(db_int(position->zxid), db_int(until), db_text(""), db_text("")), error);
     if (!rows)
         return LOG_FAILED;
