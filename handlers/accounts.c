@@ -9,7 +9,7 @@ enum {
     NS_PER_US = 1000,
     NS_PER_MS = NS_PER_US * US_PER_MS,
     NS_PER_S = NS_PER_MS * MS_PER_S,
-    /* Should nobody hear the answer, the session exists by then or never will. */
+    /* Should nobody hear the answer, an opening keeps its place in the limit this long. */
     OPENING_MS_MAX = 2 * WRITE_WAIT_MS_MAX,
     SWEEP_SIZE_MIN = 1024,
 };

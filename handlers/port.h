@@ -32,9 +32,9 @@ struct port {
     int fd; /* An epoll descriptor, readable when the port has input. */
 
     /* Reads, submits and writes, without blocking. Called every turn, so at least every 100 ms.
-     * After the steady time `until_us`, what takes it long (a large request or reply, a handshake)
+     * Once it has worked for `turn_us`, what takes it long (a large request or reply, a handshake)
      * waits in line for a later turn; with 0, all of that does. */
-    void (*run)(struct port *port, bool readable, int64_t until_us);
+    void (*run)(struct port *port, bool readable, int64_t turn_us);
 
     /* 0 if there is work that `fd` will not announce, such as a reply to send; -1 if none. */
     int (*wait_ms)(struct port *port);

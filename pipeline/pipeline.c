@@ -65,7 +65,7 @@ static void name_gateway(const struct pipeline *pipeline, struct op *open)
 void pipeline_receive(struct pipeline *pipeline, struct request *request)
 {
     request->arrived = pipeline->clock();
-    pipeline->stats.received += !request->internal && !request->forwarded;
+    pipeline->stats.received += request_is_counted(request);
     if (request->client) {
         request->client->received++;
         request->client->pending++;
@@ -92,7 +92,7 @@ void pipeline_submit(struct pipeline *pipeline, struct request *request)
     if (pipeline->service.stopping ||
         turnstile_pass(&pipeline->turnstile, pipeline->state, request))
         begin(pipeline, request);
-    else if (request->session.id) /* Its turn may come after the session's timeout. */
+    else if (request_renews_session(request)) /* Its turn may come after the session's timeout. */
         begin(pipeline, request_new_renewal(request, request_free));
 }
 

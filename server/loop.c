@@ -104,7 +104,7 @@ static void turn(struct loop *loop)
     end_part(loop, CLUSTER);
     for (size_t i = 0; i < loop->open_ports; i++) {
         parts->ports[i]->run(parts->ports[i], sources[FIRST_PORT + i].revents,
-                             pace->resting ? 0 : pace->part_began_us + PORT_TURN_US);
+                             pace->resting ? 0 : PORT_TURN_US);
         end_part(loop, FIRST_PORT_PART + (int)i);
     }
     pipeline_tick(parts->pipeline);

@@ -55,14 +55,14 @@ static void run_daemon(struct listener *listener)
     MHD_run(listener->daemon);
 }
 
-static void http_run(struct port *port, bool readable, int64_t until_us)
+static void http_run(struct port *port, bool readable, int64_t turn_us)
 {
     struct listener *listener = listener_of(port);
-    int64_t now_ms = clock_steady_ms();
-    listener->turn_ends_us = until_us;
+    int64_t now_us = clock_steady_us(), now_ms = now_us / US_PER_MS;
+    listener->turn_ends_us = now_us + turn_us;
     parking_tick(&listener->parking, now_ms, dispatch_on_hangup);
     connections_cut_overdue(listener);
-    if (until_us && may_serve_line(listener))
+    if (turn_us && may_serve_line(listener))
         dispatch_deferred(listener);
     if (!readable && http_wait_ms(port) < 0 && now_ms - listener->last_run_ms < RUN_EVERY_MS)
         return;

@@ -96,7 +96,7 @@ static bool can_unstall(const struct zk_server *server)
     return server->stalled.length > 0 && !pipeline_saturated(server->pipeline);
 }
 
-static void run(struct port *port, bool readable, int64_t until_us)
+static void run(struct port *port, bool readable, int64_t turn_us)
 {
     struct zk_server *server = server_of(port);
     server->now_ms = clock_steady_ms();
@@ -105,7 +105,8 @@ static void run(struct port *port, bool readable, int64_t until_us)
     if (readable)
         poll_events(server);
 
-    server->turn_ends_us = until_us;
+    /* Counted from here, or polling a crowd could leave the line no time at all. */
+    server->turn_ends_us = clock_steady_us() + turn_us;
     for (unsigned turns = server->deferred.length;
          turns > 0 && server->deferred.head && zk_turn_has_time(server); turns--)
         zk_turn_take(server->deferred.head->data);

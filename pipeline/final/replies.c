@@ -28,7 +28,7 @@ static void reply(const struct replies *replies, struct request *request, bool w
         request->zxid = replies->state->zxid;
     if (request->shape == SHAPE_SINGLE && request->ops[0].in_past)
         request->zxid = MIN(request->zxid, request->ops[0].zxid);
-    if (!request->internal && !request->forwarded) {
+    if (request_is_counted(request)) {
         struct instant now = replies->clock();
         struct stats *stats = replies->stats;
         stats->sent++;

@@ -71,10 +71,12 @@ static void process(struct stage *stage, struct request *request)
 
 static void await_barrier(struct forward *forward, struct request *request)
 {
-    if (request->barrier_zxid <= forward->state->zxid)
+    if (request->barrier_zxid <= forward->state->zxid) {
         clear(forward, request);
-    else
-        g_queue_push_tail(&forward->answered, request);
+        return;
+    }
+    request->answered_ms = instant_ms(forward->clock());
+    g_queue_push_tail(&forward->answered, request);
 }
 
 static void share_answer(struct forward *forward, struct request *question)
@@ -103,7 +105,7 @@ static void end_renewal(struct request *renewal)
 
 void forward_renew(struct forward *forward, const struct request *request)
 {
-    if (forward->link && request->session.id && !request->internal)
+    if (forward->link && request_renews_session(request))
         forward->link->send(forward->link, request_new_renewal(request, end_renewal), true);
 }
 
@@ -146,11 +148,10 @@ void forward_release(struct forward *forward)
         clear(forward, g_queue_pop_head(&forward->answered));
 }
 
-void forward_fail_answered(struct forward *forward, int64_t arrived_before_ms)
+void forward_fail_answered(struct forward *forward, int64_t before_ms)
 {
     struct request *oldest;
-    while ((oldest = g_queue_peek_head(&forward->answered)) &&
-           instant_ms(oldest->arrived) < arrived_before_ms) {
+    while ((oldest = g_queue_peek_head(&forward->answered)) && oldest->answered_ms < before_ms) {
         request_fail(oldest, request_is_write(oldest) ? STATUS_OUTCOME_UNKNOWN : STATUS_UNAVAILABLE,
                      NULL, "this gateway could not catch up with the leader");
         clear(forward, g_queue_pop_head(&forward->answered));

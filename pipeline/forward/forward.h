@@ -35,8 +35,8 @@ void forward_answered(struct forward *forward, struct request *request);
  * read between two writes of a client sees just the first. */
 void forward_release(struct forward *forward);
 
-/* Fails the answered requests that arrived before the given time. */
-void forward_fail_answered(struct forward *forward, int64_t arrived_before_ms);
+/* Fails what the leader answered before the given time, and still waits for the log. */
+void forward_fail_answered(struct forward *forward, int64_t before_ms);
 
 /* Has the leader renew the request's session, if there are both. */
 void forward_renew(struct forward *forward, const struct request *request);

@@ -13,7 +13,7 @@ enum {
     IDENTITY_CREDENTIALS_MAX = 64,
     MULTI_OPS_MAX = 10000,
 
-    /* No crowd of larger requests delays one of this size, or takes its room. */
+    /* One of this size neither waits behind long requests, nor is refused for their room. */
     QUICK_REQUEST_BYTES_MAX = 16 * KIB,
 
     /* One transaction with its reply, and so also one session's ephemeral nodes. */

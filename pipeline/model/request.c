@@ -36,6 +36,7 @@ struct request *request_new_renewal(const struct request *of, void (*done)(struc
     struct request *renewal = request_new(OP_PING);
     renewal->session = of->session;
     renewal->session.attachment = 0; /* Its connection may no longer own the session. */
+    renewal->renewal = true;
     renewal->done = done;
     return renewal;
 }

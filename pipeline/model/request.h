@@ -61,10 +61,12 @@ struct request {
     bool held;            /* Prep's answer rests on writes that are not yet committed. */
     bool forwarded;       /* It came from a follower, which does any waiting itself. */
     bool internal;        /* The server's own: not counted, not throttled, and renews no session. */
+    bool renewal;         /* Renews the session of another request, and is not counted. */
     bool cleared;         /* On a follower: only earlier requests of its client hold it back. */
     bool attempted;       /* A leader that is gone may have committed it. */
     bool abandoned;       /* Nobody waits for the answer any more. */
     int64_t barrier_zxid; /* On a follower: what it must apply before it answers. */
+    int64_t answered_ms;  /* On a follower: since when it waits for that. */
     void *parked;         /* What it waits in, if it is a watch or a lock. */
 
     size_t op_count;
@@ -90,6 +92,17 @@ void request_free(struct request *request);
 static inline bool request_is(const struct request *request, enum op_type type)
 {
     return request->shape == SHAPE_SINGLE && request->ops[0].type == type;
+}
+
+static inline bool request_renews_session(const struct request *request)
+{
+    return request->session.id && !request->internal && request->consistency != CONSISTENCY_STALE;
+}
+
+/* Whether it is a call by a client of this gateway. */
+static inline bool request_is_counted(const struct request *request)
+{
+    return !request->internal && !request->forwarded && !request->renewal;
 }
 
 bool request_is_write(const struct request *request);

@@ -91,6 +91,16 @@ static void test_what_cannot_catch_up_fails_in_the_end(void)
     CHECK_OUTCOME(read, "unavailable");
 }
 
+static void test_time_spent_at_the_leader_is_no_failure_to_catch_up(void)
+{
+    struct request *write = submit(NULL, OP(OP_PUT, "/a"));
+    stall_ms(2 * WRITE_WAIT_MS_MAX);
+    answer_next(1);
+    tick();
+    replay_next();
+    CHECK_OUTCOME(write, "ok");
+}
+
 static void test_a_replayed_change_wakes_watches(void)
 {
     struct request *watch = submit(NULL, OP(OP_WATCH, "/a", .wait_ms = 1000));
@@ -119,6 +129,7 @@ int main(void)
         TEST(test_reads_share_a_question_asked_after_they_arrived),
         TEST(test_a_read_between_two_writes_sees_just_the_first),
         TEST(test_what_cannot_catch_up_fails_in_the_end),
+        TEST(test_time_spent_at_the_leader_is_no_failure_to_catch_up),
         TEST(test_a_replayed_change_wakes_watches),
         TEST(test_a_shutdown_waits_for_the_leaders_answers),
     };

@@ -153,6 +153,31 @@ static void test_a_request_that_waits_for_its_turn_has_renewed_its_session(void)
     CHECK_OUTCOME(write, "ok");
 }
 
+static void test_a_stale_read_that_waits_renews_nothing(void)
+{
+    create_big();
+    struct caller *caller = caller_with_session(SESSION_TIMEOUT_MS_MIN);
+    pass_ms(SESSION_TIMEOUT_MS_MIN * 3 / 4);
+    submit(NULL, listing());
+    struct request *read = make_request(SHAPE_SINGLE, &OP(OP_CHILDREN, "/big"), 1);
+    read->consistency = CONSISTENCY_STALE;
+    CHECK_OUTCOME(submit_request(caller, read), "waiting");
+    pass_ms(SESSION_TIMEOUT_MS_MIN * 3 / 4);
+    CHECK_OUTCOME(perform(caller, OP(OP_PING, NULL)), "session_expired");
+}
+
+static void test_a_request_that_waits_is_counted_once(void)
+{
+    create_big();
+    struct caller *caller = caller_with_session(SESSION_TIMEOUT_MS_MIN);
+    submit(NULL, listing());
+    struct stats before = *overview().stats;
+    CHECK_OUTCOME(submit(caller, listing()), "waiting");
+    settle();
+    CHECK_INT(overview().stats->received - before.received, 1);
+    CHECK_INT(overview().stats->sent - before.sent, 1);
+}
+
 static void test_a_crowd_of_watchers_is_answered_over_several_turns(void)
 {
     enum { WATCHERS = 3000, WAIT_MS = 10 };
@@ -296,6 +321,8 @@ int main(void)
         TEST(test_long_writes_wait_in_a_bounded_room_and_short_ones_pass),
         TEST(test_a_small_write_does_not_queue_behind_a_crowd_of_large_ones),
         TEST(test_a_request_that_waits_for_its_turn_has_renewed_its_session),
+        TEST(test_a_stale_read_that_waits_renews_nothing),
+        TEST(test_a_request_that_waits_is_counted_once),
         TEST(test_a_crowd_of_watchers_is_answered_over_several_turns),
         TEST(test_a_client_keeps_its_order_and_others_get_in_between),
         TEST(test_a_middling_read_does_not_wait_for_a_crowd_of_long_ones),
