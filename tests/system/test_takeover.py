@@ -43,7 +43,8 @@ def test_connections_watches_streams_and_lock_waiters_outlast_a_killed_leader(tr
         token = follower.api.open_session()
         waiters.append((token, in_background(follower.api.post, "/v1/locks/lock?wait_ms=60000",
                                              session=token)))
-        eventually(lambda: leader.api.get("/v1/locks/lock")["waiting"] == len(waiters))
+        # The leader shows the place sooner, while the request is still a write under way.
+        eventually(lambda: follower.api.stats()["lock_waiters"] == 1)
     try:
         leader.kill()
         for follower in followers:
