@@ -135,6 +135,10 @@ run_named() {
     done
 }
 
+is_full_run() {
+    [[ ${stages[*]} == "${usual_stages[*]}" ]]
+}
+
 run_all() {
     # In a process group of its own, so that an interrupt can end all of it.
     set -m
@@ -197,21 +201,26 @@ done
 groups=()
 for stage in "${stages[@]}"; do
     case $stage in
-    lint) groups+=(build test lint) ;;
-    firefox) groups+=(build database test firefox) ;;
+    lint) groups+=(build unit test lint) ;;
+    firefox) groups+=(build unit database test firefox) ;;
     installed | image | readme) groups+=(database test fresh) ;;
-    *) groups+=(build database examples package test) ;;
+    *) groups+=(build unit database examples package test) ;;
     esac
 done
 
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+if is_full_run; then
+    # Installing leaves a core idle. The stage itself reports a failed build.
+    server/install-packages.sh build unit
+    tests/build.sh release 2>/dev/null &
+fi
 server/install-packages.sh "${groups[@]}"
 [[ -z $postgres_version ]] || use_postgres "$postgres_version"
 mkdir -p "$logs"
 for stage in "${stages[@]}"; do
     rm -f "$logs/$stage".*
 done
-if [[ ${stages[*]} == "${usual_stages[*]}" ]]; then
+if is_full_run; then
     run_all
 else
     run_named "${stages[@]}"

@@ -5,7 +5,7 @@ set -euo pipefail
 tests=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 built=$(dirname "$tests")/build-checks/release
 
-"$tests/../server/install-packages.sh" build database bench
+"$tests/../server/install-packages.sh" build unit database bench
 export PGKEEPER_PYSPARK=${PGKEEPER_PYSPARK:-$built/../pyspark}
 "$tests/install-zookeeper.sh" "$PGKEEPER_PYSPARK"
 if [[ -v PGKEEPER_BINARY ]]; then

@@ -3,6 +3,6 @@
 set -euo pipefail
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
-"$root/server/install-packages.sh" build test
+"$root/server/install-packages.sh" build unit
 "$root/tests/build.sh" release simulate
 exec "$root/build-checks/release/simulate" --schedules 1000000 "$@"

@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../../.."
 
-server/install-packages.sh build database test moves
+server/install-packages.sh build unit database test moves
 if [[ ! -v PGKEEPER_BINARY ]]; then
     tests/build.sh release pgkeeper
     export PGKEEPER_BINARY=$PWD/build-checks/release/pgkeeper
