@@ -49,6 +49,8 @@ void job_signal(struct job *job, int number)
     if (number == SIGCONT && job->wants_terminal && job->group)
         terminal_pass(getpgrp(), job->group);
     job->interrupted |= number == SIGINT;
+    if (number == SIGTSTP || number == SIGCONT)
+        job->suspending = number == SIGTSTP;
     give(job, &(struct guard_order){GUARD_SIGNAL, .signal = number});
 }
 
@@ -58,7 +60,10 @@ static void follow_stop(struct job *job, int number)
     bool asks_for_terminal = number == SIGTTIN || number == SIGTTOU;
     job->wants_terminal |= asks_for_terminal;
     if (asks_for_terminal && terminal_pass(getpgrp(), job->group)) {
+        bool suspending = job->suspending;
         job_signal(job, SIGCONT);
+        if (suspending) /* SIGCONT discards a pending Ctrl-Z. */
+            job_signal(job, SIGTSTP);
     } else if (asks_for_terminal) {
         signals_suffer(0, number);
     } else if (number == SIGTSTP) {

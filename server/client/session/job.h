@@ -20,7 +20,7 @@ struct job {
     int channel;     /* Readable when job_tend() has something to do. */
     pid_t guard, group;
     int64_t renewed_ms;
-    bool wants_terminal, had_terminal, interrupted;
+    bool wants_terminal, had_terminal, interrupted, suspending;
 };
 
 /* Forks the guard. Call it before there is a thread, or a descriptor that the command must not get.

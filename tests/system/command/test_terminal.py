@@ -5,6 +5,7 @@ import re
 import select
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -66,6 +67,11 @@ def holder(gateway, lock):
     return gateway.api.get(f"/v1/locks{lock}", expect=200)["holder"]
 
 
+def is_asleep_in_the_foreground(pid):
+    state = subprocess.check_output(["ps", "-o", "stat=", pid], text=True)
+    return "S" in state and "+" in state
+
+
 def test_the_command_is_in_the_foreground_and_the_caller_is_afterwards(terminal):
     script = r'pgkeeper lock $L -- sh -c "ps -o pgid=,tpgid= \$\$; head -1"; head -1'
     terminal.type(f"sh -c '{script}'\n")
@@ -96,13 +102,34 @@ def test_ctrl_c_ends_the_command_and_the_loop_around_it(terminal, gateway, root,
 @pytest.mark.parametrize("redirection", ["", "| cat"])
 def test_ctrl_z_and_fg(terminal, redirection):
     terminal.type(f"pgkeeper lock $L -- sh -c 'echo pid $$; exec head -1' {redirection}\n")
-    terminal.expect(r"pid \d+")
+    pid = terminal.expect(r"pid (\d+)\r")[1]
+    # As with a shell's `fg`, a Ctrl-Z is lost between getting the terminal and being continued.
+    eventually(lambda: is_asleep_in_the_foreground(pid))
     terminal.type(CTRL_Z)
     terminal.expect("Stopped.*prompt> ")
     terminal.type("fg\n")
     terminal.expect("head -1")
     terminal.type("word\n")
     terminal.expect("word\r\nword\r\n")
+    assert terminal.status() == 0
+
+
+def test_ctrl_z_counts_if_the_command_stops_for_the_terminal_instead(terminal, tmp_path):
+    command = tmp_path / "command.py"
+    command.write_text("import signal\n"
+                       "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])\n"
+                       "print('ready', flush=True)\n"
+                       "signal.sigwait([signal.SIGTSTP])\n"
+                       "signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTSTP])\n"
+                       "print(input().upper())\n")
+    terminal.type(f"pgkeeper lock $L -- {sys.executable} {command} | cat\n")
+    terminal.expect("ready")
+    terminal.type(CTRL_Z)
+    terminal.expect("Stopped.*prompt> ")
+    terminal.type("fg\n")
+    terminal.expect("command.py")
+    terminal.type("word\n")
+    terminal.expect("WORD")
     assert terminal.status() == 0
 
 
