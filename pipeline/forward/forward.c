@@ -97,7 +97,7 @@ static bool is_question(const struct request *request)
     return request->internal && request_is(request, OP_PING);
 }
 
-/* Also tells such a request from a client's. */
+/* Also marks this stage's own renewals, which unlike the turnstile's are not `under_way`. */
 static void end_renewal(struct request *renewal)
 {
     request_free(renewal);
@@ -119,7 +119,7 @@ static void renew_answered(struct forward *forward, int64_t now_ms)
     g_autoptr(GHashTable) renewed = g_hash_table_new(hash_int64, g_int64_equal);
     for (GList *link = forward->answered.head; link; link = link->next) {
         struct request *request = link->data;
-        if (g_hash_table_add(renewed, &request->session.id))
+        if (request_renews_session(request) && g_hash_table_add(renewed, &request->session.id))
             forward_renew(forward, request);
     }
 }

@@ -272,6 +272,29 @@ static void test_a_follower_that_cannot_read_the_log_still_renews(void)
     CHECK_INT(renewals, 1);
 }
 
+static void test_a_lock_wait_that_ends_behind_the_log_does_not_stop_the_renewals(void)
+{
+    enum { WAIT_MS = 100 };
+    struct caller *waiter = caller_with_session(SESSION_MS);
+    MUST(caller_with_session(SESSION_MS), OP(OP_LOCK, "/lock"));
+    perform(waiter, OP(OP_LOCK, "/lock", .wait_ms = WAIT_MS));
+    follow();
+    stall_ms(WAIT_MS + 1);
+    struct caller *pinger = caller_new(NULL);
+    pinger->session = waiter->session;
+    submit(pinger, OP(OP_PING, NULL));
+    CHECK_INT(sent.length, 2);
+    for (struct request *request; (request = g_queue_pop_head(&sent));) {
+        request->barrier_zxid = pipeline_zxid(rig.pipeline) + 1;
+        pipeline_answered(rig.pipeline, request);
+    }
+    stall_ms(SESSION_TIMEOUT_MS_MIN);
+    CHECK_INT(renewals, 4);
+    lose_leader(false);
+    rig_lead();
+    settle();
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -289,6 +312,7 @@ int main(void)
         TEST(test_a_held_write_is_dropped_if_the_log_shows_that_its_session_moved),
         TEST(test_only_a_move_that_may_be_from_another_gateway_is_logged),
         TEST(test_a_follower_that_cannot_read_the_log_still_renews),
+        TEST(test_a_lock_wait_that_ends_behind_the_log_does_not_stop_the_renewals),
     };
     return RUN_TESTS(tests, start, rig_stop);
 }
