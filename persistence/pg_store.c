@@ -251,8 +251,15 @@ static void start_scan(struct store *interface, struct log_scan *scan)
 static bool read_past(struct job *job, struct db *db, GError **error)
 {
     const struct past_job *read = CONTAINER_OF(job, struct past_job, job);
-    return past_read(db, &read->store->windows[read->query->desk], read->query, error) &&
-           (read->query->question == PAST_FORGET || check_history(db, read->position, error));
+    struct past_query *query = read->query;
+    if (past_read(db, &read->store->windows[query->desk], query, error))
+        return query->question == PAST_FORGET || check_history(db, read->position, error);
+    if (!query->cancelled)
+        return false;
+    /* A failed job loses its connection, which the question that waits would have to open again. */
+    g_clear_error(error);
+    query->failed = true;
+    return db_script(db, "ROLLBACK", error);
 }
 
 static void past_done(struct job *job, const GError *error)
@@ -261,7 +268,7 @@ static void past_done(struct job *job, const GError *error)
     struct past_query *query = read->query;
     if (error && !query->cancelled)
         g_warning("cannot read the past: %s", error->message);
-    query->failed = error != NULL;
+    query->failed |= error != NULL;
     query->done(query);
 }
 

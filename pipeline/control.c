@@ -256,7 +256,7 @@ void pipeline_load(struct pipeline *pipeline, struct state *state, int64_t tree_
     const char *reason = "this gateway has reloaded its tree";
     cursors_end(&pipeline->final.cursors, true, reason);
     histories_end(&pipeline->final.histories, reason);
-    past_reads_end(&pipeline->final.past_reads, reason);
+    past_queue_end(&pipeline->final.past_reads.queue, reason);
     lock_waiters_wake_all(&pipeline->final.lock_waiters);
     struct state replaced = *pipeline->state;
     *pipeline->state = *state;

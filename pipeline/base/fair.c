@@ -67,35 +67,17 @@ void fair_queue_remove(struct fair_queue *queue, struct fair_item *item)
     place_user(queue, user);
 }
 
-static struct fair_user *user_at(GSequenceIter *place)
+struct fair_item *fair_queue_pop(struct fair_queue *queue)
 {
-    return g_sequence_iter_is_end(place)
-               ? NULL
-               : CONTAINER_OF(g_sequence_get(place), struct fair_user, end);
-}
-
-static struct fair_item *serve(struct fair_queue *queue, struct fair_user *user)
-{
-    if (!user)
+    if (queue->length == 0)
         return NULL;
+    struct fair_user *user = CONTAINER_OF(deadlines_first(queue->order), struct fair_user, end);
     struct fair_item *item = first_item(user);
     user->start = user->end.due_ms;
     user->item_now += 1 + (int64_t)item->work / g_sequence_get_length(user->items);
     queue->now = MAX(queue->now, user->start);
     fair_queue_remove(queue, item);
     return item;
-}
-
-struct fair_item *fair_queue_pop(struct fair_queue *queue)
-{
-    return queue->length ? serve(queue, user_at(g_sequence_get_begin_iter(queue->order))) : NULL;
-}
-
-struct fair_item *fair_queue_pop_other(struct fair_queue *queue, unsigned user)
-{
-    GSequenceIter *place = g_sequence_get_begin_iter(queue->order);
-    bool passes = queue->length && user_at(place)->key == user;
-    return serve(queue, user_at(passes ? g_sequence_iter_next(place) : place));
 }
 
 size_t fair_queue_length_of(const struct fair_queue *queue, unsigned user)

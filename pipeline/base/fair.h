@@ -35,9 +35,6 @@ void fair_queue_push(struct fair_queue *queue, struct fair_item *item, unsigned 
 /* Takes out the item whose turn it is. Returns NULL if the queue is empty. */
 struct fair_item *fair_queue_pop(struct fair_queue *queue);
 
-/* The same, but it passes over one user's items. */
-struct fair_item *fair_queue_pop_other(struct fair_queue *queue, unsigned user);
-
 /* Takes the item out at no cost to its user. It need not be waiting. */
 void fair_queue_remove(struct fair_queue *queue, struct fair_item *item);
 

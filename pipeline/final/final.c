@@ -99,7 +99,7 @@ static void flush(struct stage *stage)
     struct final *final = CONTAINER_OF(stage, struct final, stage);
     cursors_run(&final->cursors);
     if (may_read_past(final))
-        past_reads_run(&final->past_reads);
+        past_queue_run(&final->past_reads.queue);
     notices_run(&final->notices);
 }
 
@@ -110,7 +110,7 @@ static void shutdown(struct stage *stage)
     cursors_run(&final->cursors);
     cursors_end(&final->cursors, true, reason);
     histories_end(&final->histories, reason);
-    past_reads_end(&final->past_reads, reason);
+    past_queue_end(&final->past_reads.queue, reason);
     lock_waiters_end(&final->lock_waiters, reason);
     final->service->stopped = true;
 }
@@ -127,11 +127,13 @@ void final_abandon(struct request *request)
 
 int64_t final_next_due_ms(struct final *final)
 {
-    if ((past_reads_due(&final->past_reads) && may_read_past(final)) ||
-        final->notices.leavers.length)
+    if (final->notices.leavers.length)
         return 0;
-    return MIN(cursors_next_due_ms(&final->cursors),
-               deadlines_next_ms(final->lock_waiters.deadlines));
+    int64_t past_ms =
+        may_read_past(final) ? past_queue_due_ms(&final->past_reads.queue) : INT64_MAX;
+    int64_t cursors_ms = cursors_next_due_ms(&final->cursors);
+    int64_t locks_ms = deadlines_next_ms(final->lock_waiters.deadlines);
+    return MIN(past_ms, MIN(cursors_ms, locks_ms));
 }
 
 void final_init(struct final *final)
@@ -146,13 +148,13 @@ void final_init(struct final *final)
     final->histories = (struct histories){
         .replies = &final->replies, .store = final->store, .clock = final->clock};
     final->past_reads = (struct past_reads){
-        .replies = &final->replies, .store = final->store, .clock = final->clock};
+        .replies = &final->replies, .queue = {.store = final->store, .clock = final->clock}};
     final->lock_waiters = (struct lock_waiters){
         .replies = &final->replies, .service = final->service, .clock = final->clock};
     notices_init(&final->notices);
     cursors_init(&final->cursors);
     histories_init(&final->histories);
-    past_reads_init(&final->past_reads);
+    past_queue_init(&final->past_reads.queue);
     lock_waiters_init(&final->lock_waiters);
 }
 
@@ -166,7 +168,7 @@ void final_set_state(struct final *final, struct state *state)
 void final_clear(struct final *final)
 {
     lock_waiters_clear(&final->lock_waiters);
-    past_reads_clear(&final->past_reads);
+    past_queue_clear(&final->past_reads.queue);
     histories_clear(&final->histories);
     cursors_clear(&final->cursors);
     notices_clear(&final->notices);

@@ -46,7 +46,7 @@ struct past_query {
 
     void (*done)(struct past_query *query);
     void *context;
-    atomic_bool cancelled; /* Nobody waits for it any more. */
+    atomic_bool cancelled; /* The store is to fail it at its next step. */
 
     /* The answer. */
     bool failed;

@@ -1,5 +1,5 @@
 /* Reads of the past: how they take turns at the store. */
-#include "pipeline/state/past.h"
+#include "pipeline/final/past_queue.h"
 #include "tests/unit/support/rig.h"
 
 enum { WAITING_MAX = 1000, KEPT_MS = 10 * MS_PER_S };
@@ -57,6 +57,59 @@ static void test_a_crowd_of_one_user_neither_delays_nor_shuts_out_another(void)
     answer(slow);
 }
 
+/* As the store does when it next looks. */
+static void stop(struct past_query *query)
+{
+    CHECK(query->cancelled);
+    query->failed = true;
+    query->done(query);
+}
+
+static void test_the_later_of_two_long_reads_gives_way_to_a_third_user(void)
+{
+    struct caller *bob = caller_new("bob:secret");
+    const struct request *earlier = read_past(caller_new("ann:secret"), "/");
+    struct past_query *anns = take_question();
+    const struct request *later = read_past(bob, "/zookeeper");
+    read_past(bob, "/zookeeper/quota");
+    struct past_query *bobs = take_question();
+    stall_ms(MS_PER_S);
+    CHECK(!bobs->cancelled);
+
+    read_past(caller_new("cy:secret"), "/zookeeper/config");
+    tick();
+    stop(bobs);
+    struct past_query *cys = take_question();
+    CHECK_TEXT(cys->path, "/zookeeper/config");
+
+    /* Bob has had a second, so his turn comes again only after two. */
+    stall_ms(2 * MS_PER_S - 2 * RIG_TURN_MS);
+    CHECK(!cys->cancelled);
+    stall_ms(PAST_SLICE_MS + 8 * RIG_TURN_MS);
+    stop(cys);
+    bobs = take_question();
+    CHECK_TEXT(bobs->path, "/zookeeper");
+    CHECK(!bobs->cancelled && !bobs->failed && !anns->cancelled);
+    answer(bobs);
+    answer(anns);
+    CHECK_OUTCOME(earlier, "ok");
+    CHECK_OUTCOME(later, "ok");
+}
+
+static void test_an_answer_that_comes_before_the_store_can_stop_is_kept(void)
+{
+    read_past(caller_new("ann:secret"), "/");
+    struct past_query *anns = take_question();
+    const struct request *request = read_past(caller_new("bob:secret"), "/");
+    struct past_query *bobs = take_question();
+    read_past(caller_new("cy:secret"), "/");
+    stall_ms(MS_PER_S);
+    CHECK(bobs->cancelled);
+    answer(bobs);
+    CHECK_OUTCOME(request, "ok");
+    answer(anns);
+}
+
 static void test_the_store_is_told_once_to_forget_when_nobody_asks(void)
 {
     read_past(NULL, "/");
@@ -104,6 +157,8 @@ int main(void)
 {
     static const CU_TestInfo tests[] = {
         TEST(test_a_crowd_of_one_user_neither_delays_nor_shuts_out_another),
+        TEST(test_the_later_of_two_long_reads_gives_way_to_a_third_user),
+        TEST(test_an_answer_that_comes_before_the_store_can_stop_is_kept),
         TEST(test_the_store_is_told_once_to_forget_when_nobody_asks),
         TEST(test_a_failure_or_a_zxid_before_the_log_is_refused),
         TEST(test_nothing_is_read_for_a_client_that_has_gone),
