@@ -106,6 +106,19 @@ static void renew_answered(struct forward *forward, int64_t now_ms)
     }
 }
 
+/* A client is attached only once its attach has been applied, so both gateways go by one timeout.
+ */
+static void allow_local_reads(const struct forward *forward, const struct request *renewal)
+{
+    struct client *client = renewal->client;
+    if (renewal->status != STATUS_OK || !client || !client->attachment)
+        return;
+    const struct session *session = sessions_find(&forward->state->sessions, renewal->session.id);
+    if (session)
+        client->local_reads_until_ms =
+            instant_ms(renewal->arrived) + session_local_reads_ms(session);
+}
+
 void forward_answered(struct forward *forward, struct request *request)
 {
     if (request->errand == ERRAND_RENEWAL) {
@@ -116,9 +129,7 @@ void forward_answered(struct forward *forward, struct request *request)
         share_answer(forward, request);
         return;
     }
-    struct client *client = request->client;
-    if (request->status == STATUS_OK && client && client->attachment)
-        client->local_reads_until_ms = instant_ms(request->arrived) + SESSION_LOCAL_READS_MS;
+    allow_local_reads(forward, request);
     await_barrier(forward, request);
 }
 

@@ -25,7 +25,7 @@ enum status admit_session(struct ledger *ledger, struct request *request)
     if (request->internal)
         return STATUS_OK;
     sessions_renew(sessions, session,
-                   request->forwarded && proof->attachment ? SESSION_LOCAL_READS_MS : 0);
+                   request->forwarded && proof->attachment ? session_local_reads_ms(session) : 0);
     session->renewed_wall_ms = request->arrived.wall_ms;
     return STATUS_OK;
 }

@@ -112,6 +112,12 @@ void sessions_close(struct sessions *sessions, int64_t id)
     g_hash_table_remove(sessions->by_id, &id);
 }
 
+int64_t session_local_reads_ms(const struct session *session)
+{
+    enum { TICKS_A_TIMEOUT_MAX = 20, SHORTEST_MS = 250, DEFAULT_TICK_MS = 2000 };
+    return CLAMP(session->timeout_ms / TICKS_A_TIMEOUT_MAX, SHORTEST_MS, DEFAULT_TICK_MS);
+}
+
 void sessions_renew(struct sessions *sessions, struct session *session, int64_t extra_ms)
 {
     if (session->disowned)
@@ -129,7 +135,7 @@ static void restart(struct sessions *sessions, bool even_if_reprieved)
     g_hash_table_iter_init(&iterator, sessions->by_id);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&session)) {
         if (even_if_reprieved || !session->reprieved)
-            sessions_renew(sessions, session, SESSION_LOCAL_READS_MS);
+            sessions_renew(sessions, session, session_local_reads_ms(session));
         session->reprieved = true;
         deadline_set(sessions->checks, &session->check, session->expires_ms);
     }

@@ -4,12 +4,8 @@
 #include "pipeline/base/deadlines.h"
 #include "pipeline/model/data/txn.h"
 
-enum {
-    /* Session time moves at most this much in one turn of the loop. */
-    SESSION_STEP_MS_MAX = 100,
-    /* How long a follower may answer a session's reads after the leader renewed it. */
-    SESSION_LOCAL_READS_MS = 250,
-};
+/* Session time moves at most this much in one turn of the loop. */
+enum { SESSION_STEP_MS_MAX = 100 };
 
 struct session {
     int64_t id;
@@ -34,6 +30,10 @@ struct sessions {
     GSequence *checks;
     int64_t time_ms; /* Session time, which stands still whenever clients cannot renew. */
 };
+
+/* How long a follower may answer the session's reads after the leader has renewed it. The leader
+ * adds as much to its life. ZooKeeper rounds expiries up to a tick, which is no shorter. */
+int64_t session_local_reads_ms(const struct session *session);
 
 void sessions_init(struct sessions *sessions);
 void sessions_clear(struct sessions *sessions);

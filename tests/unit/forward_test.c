@@ -122,6 +122,42 @@ static void test_a_shutdown_waits_for_the_leaders_answers(void)
     CHECK(pipeline_service(rig.pipeline)->stopped);
 }
 
+static const char *read_as_zookeeper(struct caller *caller)
+{
+    struct request *read = make_request(SHAPE_SINGLE, &OP(OP_GET, "/"), 1);
+    read->consistency = CONSISTENCY_SEQUENTIAL;
+    return outcome(submit_request(caller, read));
+}
+
+static void check_local_reads(int32_t timeout_ms, int64_t local_ms)
+{
+    static struct leader_link link = {.send = note_sent};
+    rig_restart(NULL);
+    struct session_proof proof = caller_with_session(timeout_ms)->session;
+    rig_restart(NULL);
+    rig_follow(&link);
+    struct caller *caller = caller_new(NULL);
+    caller->session = proof;
+    caller->session.attachment = 1;
+    submit(caller, OP(OP_SESSION_ATTACH, NULL, .session.timeout_ms = timeout_ms));
+    answer_next(0);
+    CHECK_TEXT(read_as_zookeeper(caller), "waiting");
+    answer_next(0);
+    stall_ms(local_ms - 1);
+    CHECK_TEXT(read_as_zookeeper(caller), "ok");
+    stall_ms(1);
+    CHECK_TEXT(read_as_zookeeper(caller), "waiting");
+    while (sent.head)
+        answer_next(0);
+}
+
+static void test_a_renewal_lets_a_session_read_here_for_a_twentieth_of_its_timeout(void)
+{
+    check_local_reads(1000, 250);
+    check_local_reads(30000, 1500);
+    check_local_reads(600000, 2000);
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -132,6 +168,7 @@ int main(void)
         TEST(test_time_spent_at_the_leader_is_no_failure_to_catch_up),
         TEST(test_a_replayed_change_wakes_watches),
         TEST(test_a_shutdown_waits_for_the_leaders_answers),
+        TEST(test_a_renewal_lets_a_session_read_here_for_a_twentieth_of_its_timeout),
     };
     return RUN_TESTS(tests, start_following, rig_stop);
 }

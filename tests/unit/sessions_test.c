@@ -195,6 +195,23 @@ static void test_a_bound_session_has_one_connection_which_its_end_closes(void)
     CHECK(second->evicted);
 }
 
+/* The follower may answer the session's reads for that long, and each answer is a renewal. */
+static void test_a_renewal_through_a_follower_covers_its_local_reads(void)
+{
+    enum { LONG_MS = 30000, LOCAL_READS_MS = 1500 };
+    struct caller *caller = caller_with_session(LONG_MS);
+    MUST(caller, OP(OP_CREATE, "/e", .write.kind = NODE_EPHEMERAL));
+    caller->session.attachment = 1;
+    MUST(caller, OP(OP_SESSION_ATTACH, NULL, .session.timeout_ms = LONG_MS));
+    struct request *renewal = make_request(SHAPE_SINGLE, &OP(OP_PING, NULL), 1);
+    renewal->forwarded = true;
+    submit_request(caller, renewal);
+    pass_ms(LONG_MS + LOCAL_READS_MS);
+    CHECK_OUTCOME(perform(NULL, OP(OP_GET, "/e")), "ok");
+    pass_ms(GRACE_MS);
+    CHECK_OUTCOME(perform(NULL, OP(OP_GET, "/e")), "no_node");
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -212,6 +229,7 @@ int main(void)
         TEST(test_pauses_reprieve_a_session_once_between_two_renewals),
         TEST(test_a_restart_gives_every_session_a_full_timeout),
         TEST(test_a_bound_session_has_one_connection_which_its_end_closes),
+        TEST(test_a_renewal_through_a_follower_covers_its_local_reads),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);
 }
