@@ -67,9 +67,12 @@ static void take_names(struct base_cursor *cursor)
     }
 }
 
+/* A walk steps back from a node's descendants to its siblings. If that made the batches small
+ * again, each small one would be followed by a large one that is thrown away. */
 static void fetch(struct base_cursor *cursor)
 {
-    int64_t size = CLAMP(cursor->hits * BATCH_ROWS_A_HIT, BATCH_MIN, BATCH_MAX);
+    if (!cursor->from || !is_behind(cursor, cursor->from, cursor->place->str))
+        cursor->size = CLAMP(cursor->hits * BATCH_ROWS_A_HIT, BATCH_MIN, BATCH_MAX);
     g_free(cursor->from);
     cursor->from = g_strdup(cursor->place->str);
     cursor->through = NULL;
@@ -88,12 +91,12 @@ static void fetch(struct base_cursor *cursor)
     cursor->rows = db_query(cursor->db, sql->str,
                             DB_ARGS(db_text(cursor->reverse ? cursor->low : cursor->from),
                                     db_text(cursor->reverse ? cursor->from : cursor->high),
-                                    db_int(cursor->zxid), db_int(size)),
+                                    db_int(cursor->zxid), db_int(cursor->size)),
                             &cursor->error);
     if (!cursor->rows)
         return;
     take_names(cursor);
-    if (PQntuples(cursor->rows) >= size)
+    if (PQntuples(cursor->rows) >= cursor->size)
         cursor->through = PQgetvalue(cursor->rows, PQntuples(cursor->rows) - 1, NAME_PATH);
 }
 
@@ -162,10 +165,13 @@ static const struct base_name *seek_child(struct base_cursor *cursor, const char
 const struct base_name *base_next_child(struct base_cursor *cursor, const char *parent,
                                         const char *after)
 {
-    if (g_str_equal(after, parent))
+    g_string_assign(cursor->place, after);
+    if (g_str_equal(after, parent)) {
+        /* A batch that begins at the parent also serves for the siblings that follow it. */
+        if (!cursor->reverse && cursor->from)
+            seek(cursor);
         place_at_descendants(cursor, parent, stem_length(parent), false);
-    else
-        g_string_assign(cursor->place, after);
+    }
     return seek_child(cursor, parent, stem_length(parent));
 }
 

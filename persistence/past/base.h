@@ -28,6 +28,7 @@ struct base_cursor {
     GArray *names;       /* The batch: every name behind `from`, as far as `through`. */
     char *from;          /* NULL before the first batch. */
     const char *through; /* NULL if the batch goes to the end. */
+    int64_t size;        /* The rows that were asked for. */
     int64_t hits;        /* How often the batch was of use, which sizes the next. */
     GString *place;
 };

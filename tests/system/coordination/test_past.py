@@ -8,7 +8,7 @@ import pytest
 from coordination.calls import (anyone, digest, multi, outcome, present_zxid, put, set_acl,
                                 trim_past)
 from support.gateway import run_pgkeeper
-from support.waiting import PATIENCE_S, in_background
+from support.waiting import PATIENCE_S, eventually, in_background
 
 ANN = ("ann", "secret")
 READS = ["", "raw", "count", "children&stats", "children&reverse&limit=1", "recursive&acl",
@@ -244,3 +244,24 @@ def test_a_slow_read_of_the_past_holds_up_nobody(gateway, root):
         put(api, root, "newer")
         assert len(api.get(f"/v1/history{root}")["events"]) == 4
     assert waiting.result(PATIENCE_S) == (200, b"old")
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("suffixes", [[""], ["", "-b"]], ids=["plain", "between-a-node-and-below"])
+def test_a_walk_fetches_each_row_only_a_few_times(start_gateway, suffixes):
+    def rows_fetched():
+        return gateway.database.sql("SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_user_tables"
+                                    " WHERE relid = 'snapshot_nodes'::regclass")[0][0]
+
+    gateway = start_gateway()
+    api = gateway.client(validate=False)
+    paths = [f"/t/{number:05}{suffix}" for number in range(15000) for suffix in suffixes]
+    for first in range(0, len(paths), 5000):
+        zxid = multi(api, *({"op": "put", "path": path, "parents": True}
+                            for path in paths[first:first + 5000]), expect=200).zxid
+    snapshot(api)
+    put(api, "/later")
+    assert api.get(f"/v1/nodes/t?count&at={zxid}", expect=200)["count"] == len(paths)
+    gateway.stop()  # A backend reports its counts as it ends.
+    eventually(lambda: rows_fetched() >= len(paths))
+    assert rows_fetched() < 6 * len(paths)
