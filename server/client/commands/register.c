@@ -14,7 +14,12 @@
 
 #include <unistd.h>
 
-enum { INTERVAL_MS_DEFAULT = 5000, CHECK_TIMEOUT_MS_DEFAULT = 10000, TAKEN_RETRY_MS = 500 };
+enum {
+    INTERVAL_MS_DEFAULT = 5000,
+    CHECK_TIMEOUT_MS_DEFAULT = 10000,
+    TAKEN_RETRY_MS = 500,
+    FULL_RETRY_MS = 2000,
+};
 
 struct registration {
     struct remote *remote;
@@ -23,9 +28,9 @@ struct registration {
 
     struct presence *presence; /* NULL while withdrawn. */
     struct remote_call *put, *look;
-    int64_t put_due_ms;
+    int64_t retry_ms; /* No session is opened and no node is made before then. */
     bool established; /* It has reached a gateway, and now outlasts any outage. */
-    bool told_taken;
+    bool told_taken, told_full;
 };
 
 static void withdraw(struct registration *registration)
@@ -59,8 +64,25 @@ static bool take_look(struct registration *registration, const struct answer *an
     if (owner && !registration->told_taken)
         output_notice("waiting: %s belongs to session %s", registration->path, owner);
     registration->told_taken |= owner != NULL;
-    registration->put_due_ms = clock_steady_ms() + TAKEN_RETRY_MS;
+    registration->retry_ms = clock_steady_ms() + TAKEN_RETRY_MS;
     return true;
+}
+
+/* Somebody else may have filled the tree or the quota, and may make room again. */
+static void wait_for_room(struct registration *registration, const char *refusal)
+{
+    if (!registration->told_full)
+        output_notice("waiting: %s", refusal);
+    registration->told_full = true;
+    registration->retry_ms = clock_steady_ms() + FULL_RETRY_MS;
+}
+
+static bool is_due(const struct registration *registration, int64_t *wake_ms)
+{
+    if (clock_steady_ms() >= registration->retry_ms)
+        return true;
+    *wake_ms = MIN(*wake_ms, registration->retry_ms);
+    return false;
 }
 
 static bool tend_node(struct registration *registration, int64_t *wake_ms, GError **error)
@@ -72,24 +94,24 @@ static bool tend_node(struct registration *registration, int64_t *wake_ms, GErro
     if (put && answer_is(put, "not_owner")) {
         registration->look = start(registration, false);
     } else if (put && answer_is(put, "session_expired")) {
-        registration->put_due_ms = clock_steady_ms() + TAKEN_RETRY_MS;
+        registration->retry_ms = clock_steady_ms() + TAKEN_RETRY_MS;
+    } else if (put && answer_is(put, "quota_exceeded")) {
+        wait_for_room(registration, put->trouble);
     } else if (put) {
-        registration->told_taken = false;
+        registration->told_taken = registration->told_full = false;
         presence_follow(registration->presence, registration->path);
         return answer_ok(put, error);
     }
-    if (registration->put || registration->look)
-        return true;
-    if (clock_steady_ms() >= registration->put_due_ms)
+    if (!registration->put && !registration->look && is_due(registration, wake_ms))
         registration->put = start(registration, true);
-    else
-        *wake_ms = MIN(*wake_ms, registration->put_due_ms);
     return true;
 }
 
 static bool tend(struct registration *registration, int64_t *wake_ms, GError **error)
 {
     if (!registration->presence) {
+        if (!is_due(registration, wake_ms))
+            return true;
         g_autofree char *name =
             g_strdup_printf("register on %s, pid %d", g_get_host_name(), getpid());
         registration->presence = presence_new(registration->remote, name, registration->timeout_ms,
@@ -98,7 +120,13 @@ static bool tend(struct registration *registration, int64_t *wake_ms, GError **e
     struct presence *presence = registration->presence;
     int64_t due_ms = presence_tend(presence);
     *wake_ms = MIN(*wake_ms, due_ms);
-    /* Asking again cannot help after any refusal but that of a session which has ended. */
+    if (presence->lacks_room) {
+        wait_for_room(registration, presence->refusal->message);
+        withdraw(registration);
+        *wake_ms = 0;
+        return true;
+    }
+    /* Asking again cannot help after any other refusal but that of a session which has ended. */
     if (presence->refusal && presence->state != PRESENCE_ENDED) {
         g_propagate_error(error, g_error_copy(presence->refusal));
         return false;

@@ -35,6 +35,7 @@ static void take_opening(struct presence *presence, const struct answer *answer)
 {
     if (!answer_ok(answer, &presence->refusal)) {
         presence->state = PRESENCE_REFUSED;
+        presence->lacks_room = answer_is(answer, "quota_exceeded");
     } else {
         presence->state = PRESENCE_OPEN;
         presence->id = g_strdup(json_member_text(answer->json, "id"));

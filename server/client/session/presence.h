@@ -17,6 +17,7 @@ struct presence {
     enum presence_state state;
     /* Why it could not be opened, or why the last renewal was refused. Otherwise NULL. */
     GError *refusal;
+    bool lacks_room; /* It could not be opened because the tree is full. */
     char *id, *token;
     char *node;
     int64_t timeout_ms;

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from command.runs import REFUSED, url_of
 from support.processes import is_running
 from support.waiting import eventually
@@ -50,6 +52,19 @@ def test_it_is_present_only_while_the_check_passes(pgkeeper, api, root, tmp_path
     run.finish()
     pids = (tmp_path / "pids").read_text().split()
     eventually(lambda: not any(is_running(int(pid)) for pid in pids), "the checks to be killed")
+
+
+@pytest.mark.parametrize("last_straw", ["/v1/nodes/fill/n?sequential", "/v1/sessions"])
+def test_it_waits_for_room_in_a_full_tree(pgkeeper, start_gateway, last_straw):
+    gateway = start_gateway("--max-tree-bytes", "256KiB")
+    api = gateway.api
+    api.put("/v1/nodes/fill", "x" * 230_000, expect=201)
+    while api.post(last_straw).status == 201:
+        pass
+    run = pgkeeper.start("register", "/web", "host:80", url=gateway.url)
+    eventually(lambda: "waiting" in run.errors and "the tree is full" in run.errors, "it to wait")
+    api.delete("/v1/nodes/fill?recursive", expect=200)
+    await_owner(api, "/web")
 
 
 def test_it_takes_no_node_of_anothers(pgkeeper, api, root):
