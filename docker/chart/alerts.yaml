@@ -25,7 +25,7 @@ groups:
       - alert: FollowerBehind       # Its reads wait until it has caught up.
         expr: pgkeeper_follower_lag_transactions > 10000
         for: 2m
-      - alert: TreeFilling          # Delete nodes, or give the gateways more memory.
+      - alert: TreeFilling          # Delete nodes, or add memory and raise --max-tree-bytes.
         expr: pgkeeper_tree_bytes > 0.75 * pgkeeper_tree_limit_bytes
         for: 1m
       - alert: QuotaFilling         # Have the application delete nodes, or raise its quota.

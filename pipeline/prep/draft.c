@@ -5,6 +5,7 @@
 
 enum {
     RESERVE_DIVISOR = 32,
+    FULL_WARNING_INTERVAL_MS = 60 * MS_PER_S,
     /* A heartbeat's value often holds a number or a time, whose length varies. */
     RENEWAL_GROWTH_BYTES_MAX = 64,
 };
@@ -222,7 +223,7 @@ static size_t growth_limit(const struct draft *draft, const struct change *chang
 /* `change` is the one that is being added, or NULL for the whole result. */
 static enum status judge_growth(struct draft *draft, const struct change *change)
 {
-    const struct ledger *ledger = draft->ledger;
+    struct ledger *ledger = draft->ledger;
     if (draft->growth <= 0)
         return STATUS_OK;
     size_t limit = service_tree_bytes_max(ledger->service);
@@ -234,6 +235,13 @@ static enum status judge_growth(struct draft *draft, const struct change *change
         used - ledger->state->tree.bytes + added <= limit / RESERVE_DIVISOR;
     if (used + added <= growth_limit(draft, change, limit) || is_among_few_sessions)
         return STATUS_OK;
+    int64_t now_ms = instant_ms(draft->request->arrived);
+    if (now_ms >= ledger->full_warning_due_ms) {
+        ledger->full_warning_due_ms = now_ms + FULL_WARNING_INTERVAL_MS;
+        g_warning("refusing writes that the tree has no room for: it takes %zu bytes, and "
+                  "--max-tree-bytes is %zu",
+                  used, limit);
+    }
     return request_fail(draft->request, STATUS_QUOTA_EXCEEDED, NULL,
                         "the tree is full: it takes %zu bytes, and --max-tree-bytes is %zu on the "
                         "smallest gateway, of which a sixteenth is kept in reserve",

@@ -156,6 +156,8 @@ static void serve_stats(struct exchange *exchange)
     json_int(out, "nodes", overview.nodes);
     json_int(out, "ephemerals", overview.ephemerals);
     json_int(out, "data_bytes", overview.data_bytes);
+    json_int(out, "tree_bytes", overview.tree_bytes);
+    json_int(out, "tree_limit_bytes", overview.tree_bytes_max);
     json_int(out, "sessions", overview.sessions);
     json_int(out, "connections", overview.clients->length);
     json_int(out, "watches", overview.watches);

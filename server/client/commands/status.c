@@ -135,6 +135,13 @@ static void add_postgresql(cJSON *report, const struct probe *best, bool has_lea
     copy_member(postgresql, "durability", stats, "durability");
 }
 
+static void add_tree(cJSON *report, const cJSON *stats)
+{
+    cJSON *tree = cJSON_AddObjectToObject(report, "tree");
+    copy_member(tree, "bytes", stats, "tree_bytes");
+    copy_member(tree, "limit_bytes", stats, "tree_limit_bytes");
+}
+
 static const char *cell(const cJSON *row, const char *name)
 {
     const cJSON *member = json_member(row, name);
@@ -158,6 +165,14 @@ static void print_durability(const cJSON *durability)
                 json_member_flag(recovery, "holds_locks") ? "; no lock is granted yet" : "");
 }
 
+static void print_tree(const cJSON *tree)
+{
+    int64_t limit = json_member_int(tree, "limit_bytes");
+    if (limit > 0)
+        output_line("Tree: %.0f%% of --max-tree-bytes",
+                    100 * (double)json_member_int(tree, "bytes") / (double)limit);
+}
+
 static void print_table(const cJSON *report)
 {
     const cJSON *rows = json_member(report, "gateways"), *row;
@@ -173,6 +188,7 @@ static void print_table(const cJSON *report)
                     cell(row, "zxid"), cell(row, "lag"), cell(row, "state"));
     output_line("PostgreSQL: %s", cell(json_member(report, "postgresql"), "state"));
     print_durability(json_member(json_member(report, "postgresql"), "durability"));
+    print_tree(json_member(report, "tree"));
 }
 
 /* The leader knows most, and any reply says more than none. */
@@ -205,6 +221,7 @@ static cJSON *gather_report(struct remote *remote, GError **error)
                     best->readiness->status ? CLIENT_ERROR_FAILED : CLIENT_ERROR_NO_ANSWER,
                     "no gateway could serve: %s", trouble_of(best));
     add_postgresql(report, best, trouble_of(best) || add_others(rows, remote, best));
+    add_tree(report, best->stats->json);
     for (size_t i = 0; i < count; i++) {
         answer_free(probes[i].stats);
         answer_free(probes[i].readiness);

@@ -6,6 +6,7 @@ import pytest
 
 from coordination.calls import MIB, multi, outcome, put
 from support import BINARY
+from support.gateway import run_pgkeeper
 from support.waiting import eventually
 from zookeeper import frames as f
 
@@ -55,6 +56,16 @@ def test_a_full_tree_refuses_growth_and_nothing_else(start_gateway, connect):
     client.do(f.delete("/fill/moved"), f.CLOSE)
     api.delete("/v1/nodes/fill?recursive", expect=200)
     assert metric(gateway, "tree_bytes") == empty
+
+
+def test_the_log_and_the_status_tell_of_a_full_tree(start_gateway):
+    gateway = start_gateway("--max-tree-bytes", "1MiB")
+    fill(gateway.api, 50_000)
+    fill(gateway.api, 2000)
+    gateway.wait_for_log("refusing writes that the tree has no room for")
+    assert gateway.log.count("no room") == 1
+    assert gateway.api.stats()["tree_bytes"] == metric(gateway, "tree_bytes")
+    assert "Tree: 94% of --max-tree-bytes" in run_pgkeeper("status", "--url", gateway.url).stdout
 
 
 def test_a_heartbeat_may_grow_a_little_in_a_full_tree(start_gateway):
