@@ -19,6 +19,7 @@ struct connection {
 
     bool may_write;      /* It has an unanswered request that is not known to be a read. */
     int64_t received_ms; /* When that request was whole. */
+    int64_t heard_ms;    /* The socket's last data came then, or later. */
     enum delay delay;
     bool half_closed; /* The client closed its sending side right after a write, and reads on. */
     bool hung_up;     /* The client is taken to have left. */

@@ -116,13 +116,23 @@ bool delays_client_has_left(struct connection *connection)
     return events != 0 && !(events == POLLRDHUP && connection->half_closed);
 }
 
+static bool has_just_arrived(const struct connection *connection, int64_t now_ms)
+{
+    return now_ms - connection->heard_ms <= KERNEL_TICK_MS && connection->delay == DELAY_NONE &&
+           !connection->hung_up &&
+           connection->listener->looked_ms - connection->received_ms < FRESH_MS;
+}
+
 bool delays_write_may_begin(struct connection *connection)
 {
-    /* Only the kernel knows of a stall that is shorter than the loop's own sleep. */
+    /* Only the kernel knows of a stall that is shorter than the loop's own sleep. Its answer lasts
+     * for a tick, which spares a busy connection most of these calls. */
+    int64_t now_ms = clock_steady_ms();
+    if (has_just_arrived(connection, now_ms))
+        return true;
     struct tcp_info times = socket_times(connection);
-    if (times.tcpi_last_data_recv <= KERNEL_TICK_MS && connection->delay == DELAY_NONE &&
-        !connection->hung_up &&
-        connection->listener->looked_ms - connection->received_ms < FRESH_MS)
+    connection->heard_ms = now_ms - times.tcpi_last_data_recv;
+    if (has_just_arrived(connection, now_ms))
         return true;
     /* A distant client's reset would come too late, so the time of its close decides. With nothing
      * sent since the request, the last acknowledgement is the one that came with that close. */
