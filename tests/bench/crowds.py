@@ -16,7 +16,7 @@ from bench.crowd import Connection, connect
 from bench.isolation import stand_by
 from bench.overload import peak_rss_mib
 from bench.recipes import ADMIN, RECIPES, Member, Recipe, Step, without_a_recipe
-from bench.report import Table
+from bench.report import Table, medians
 from bench.servers import Pgkeeper, StockPostgres, new_folder
 from coordination.calls import users_line
 from zookeeper import frames
@@ -33,7 +33,7 @@ class Cost(NamedTuple):
     cpu_ms: float
     worst_wait_ms: float
     worst_wait_cpu_ms: float
-    failures: int
+    failures: float
     rss_mib: float
     disk_mib: float
 
@@ -211,6 +211,11 @@ def play_all(settings: Settings, names: Sequence[str], size: int, zookeeper: boo
     return costs
 
 
+def typical(costs: Sequence[Cost]) -> Cost:
+    """The medians of a recipe's runs, but with the failures of all."""
+    return Cost(*medians(costs))._replace(failures=sum(cost.failures for cost in costs))
+
+
 def measure(settings: Settings, rows: Sequence[str]) -> Iterator[Table]:
     unknown = sorted(without_a_recipe())
     require(not unknown, f"tests/bench/recipes.py has no crowd for {', '.join(unknown)}")
@@ -221,11 +226,13 @@ def measure(settings: Settings, rows: Sequence[str]) -> Iterator[Table]:
                  if name.startswith("ZK_") == zookeeper and re.search(settings.only, name)]
         random.Random(settings.seed).shuffle(names)
         table = Table(f"Crowds of {size:,} and {10 * size:,} with seed {settings.seed}, "
-                      f"under a cap of {MEMORY_CAP_MIB:,} MiB",
+                      f"under a cap of {MEMORY_CAP_MIB:,} MiB: medians of {settings.runs} runs",
                       ["Request", "CPU ms", "At ten times", "Growth", "Bystander's worst wait, ms",
                        "In the gateway's CPU ms", "Its failures", "Peak RSS, MiB",
                        "Disk growth, MiB"])
-        small, large = (play_all(settings, names, size * times, zookeeper) for times in (1, 10))
+        runs = [[play_all(settings, names, size * times, zookeeper) for times in (1, 10)]
+                for _ in range(settings.runs)]
+        small, large = (map(typical, zip(*costs)) for costs in zip(*runs))
         for name, few, many in sorted(zip(names, small, large)):
             growth = many.cpu_ms / few.cpu_ms
             table.add(f"`{name}`", few.cpu_ms, many.cpu_ms,
