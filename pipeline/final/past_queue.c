@@ -11,6 +11,7 @@ struct past_read {
     struct request *request; /* NULL for PAST_FORGET, and once it has been given back. */
     past_answer *answer;
     void *context;
+    int64_t number;   /* In the order in which questions first began, or 0. */
     int64_t spent_ms; /* At desks that it had to leave. */
 };
 
@@ -45,7 +46,8 @@ static void clear_answer(struct past_query *query)
     g_clear_pointer(&query->last, g_free);
     g_clear_pointer(&query->state, state_free);
     g_clear_pointer(&query->info, session_info_unref);
-    query->failed = query->cancelled = false;
+    query->failed = false;
+    query->cancelled = false;
 }
 
 static void past_read_free(struct past_read *read)
@@ -150,6 +152,8 @@ static struct past_read *past_read_new(struct past_queue *queue, const struct pa
 
 static void begin(struct past_queue *queue, struct past_desk *desk, struct past_read *read)
 {
+    if (!read->number)
+        read->number = ++queue->begun;
     desk->under_way = read;
     desk->began_ms = now_ms(queue);
     read->query.desk = (size_t)(desk - queue->desks);
@@ -196,7 +200,7 @@ static struct swap next_swap(struct past_queue *queue)
     for (struct past_desk *desk = queue->desks; desk < queue->desks + PAST_DESKS; desk++) {
         if (!desk->under_way || !desk->under_way->request || desk->under_way->query.cancelled)
             return swap; /* A desk is free, or is about to be. */
-        if (desk->began_ms >= swap.desk->began_ms)
+        if (desk->under_way->number > swap.desk->under_way->number)
             swap.desk = desk;
     }
     for (const GList *link = queue->rotation.head; link; link = link->next) {

@@ -2,8 +2,8 @@
  * desk at a time.
  *
  * Nobody knows beforehand how long a question will take. So when a user waits and every desk is
- * busy, the question that began last gives way once it has had a slice of time, and is asked again
- * later. The one that began first is never stopped, so the store always gets on. */
+ * busy, the youngest question gives way once it has had a slice of time, and is asked again later.
+ * The oldest is never stopped, so the store always gets on. */
 #pragma once
 
 #include "pipeline/base/fair.h"
@@ -29,6 +29,7 @@ struct past_queue {
     GQueue rotation;      /* The lines that wait for a desk. */
     struct shares places; /* Of the questions that have not begun. */
     struct past_desk desks[PAST_DESKS];
+    int64_t begun; /* Questions, each counted once. */
 };
 
 void past_queue_init(struct past_queue *queue);

@@ -153,6 +153,28 @@ static void test_nothing_is_read_for_a_client_that_has_gone(void)
     CHECK(((struct log_scan *)g_queue_peek_head(&rig.store.scans))->cancelled);
 }
 
+static void test_a_read_that_has_given_way_outranks_a_younger_one(void)
+{
+    read_past(caller_new("ann:secret"), "/");
+    struct past_query *anns = take_question();
+    read_past(caller_new("bob:secret"), "/zookeeper");
+    struct past_query *bobs = take_question();
+    read_past(caller_new("cy:secret"), "/zookeeper/config");
+    stall_ms(PAST_SLICE_MS + RIG_TURN_MS);
+    stop(bobs);
+    struct past_query *cys = take_question();
+    stall_ms(RIG_TURN_MS);
+    answer(anns);
+    bobs = take_question();
+
+    read_past(caller_new("di:secret"), "/zookeeper/quota");
+    stall_ms(PAST_SLICE_MS + RIG_TURN_MS);
+    CHECK(cys->cancelled && !bobs->cancelled);
+    answer(cys);
+    answer(bobs);
+    answer(take_question());
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -162,6 +184,7 @@ int main(void)
         TEST(test_the_store_is_told_once_to_forget_when_nobody_asks),
         TEST(test_a_failure_or_a_zxid_before_the_log_is_refused),
         TEST(test_nothing_is_read_for_a_client_that_has_gone),
+        TEST(test_a_read_that_has_given_way_outranks_a_younger_one),
     };
     return RUN_TESTS(tests, start, rig_stop);
 }
