@@ -96,7 +96,7 @@ void shares_clear(struct shares *shares)
     g_hash_table_unref(shares->by_user);
 }
 
-static size_t share_of(const struct shares *shares, unsigned user)
+size_t shares_held(const struct shares *shares, unsigned user)
 {
     return user == shares->last_user
                ? shares->last_share
@@ -111,7 +111,7 @@ static size_t *share_to_change(struct shares *shares, unsigned user)
             g_hash_table_insert(shares->by_user, key, GSIZE_TO_POINTER(shares->last_share));
         else
             g_hash_table_remove(shares->by_user, key);
-        shares->last_share = share_of(shares, user);
+        shares->last_share = shares_held(shares, user);
         shares->last_user = user;
     }
     return &shares->last_share;
@@ -119,6 +119,8 @@ static size_t *share_to_change(struct shares *shares, unsigned user)
 
 void shares_take(struct shares *shares, unsigned user, size_t amount)
 {
+    if (shares->total >= shares->limit && shares_are_modest(shares, user))
+        shares->reserved += amount;
     shares->total += amount;
     *share_to_change(shares, user) += amount;
 }
@@ -127,16 +129,18 @@ void shares_give_back(struct shares *shares, unsigned user, size_t amount)
 {
     shares->total -= amount;
     *share_to_change(shares, user) -= amount;
+    if (shares->reserved && shares_are_modest(shares, user))
+        shares->reserved -= MIN(amount, shares->reserved);
+    shares->reserved = MIN(shares->reserved, shares->total - MIN(shares->limit, shares->total));
 }
 
 bool shares_are_modest(const struct shares *shares, unsigned user)
 {
-    return share_of(shares, user) < shares->limit / MODEST_DIVISOR;
+    return shares_held(shares, user) < shares->limit / MODEST_DIVISOR;
 }
 
 bool shares_are_spent(const struct shares *shares, unsigned user)
 {
-    return shares->total >= shares->limit &&
-           (shares->total - shares->limit >= shares->limit / RESERVE_DIVISOR ||
-            !shares_are_modest(shares, user));
+    return shares->total >= shares->limit && (shares->reserved >= shares->limit / RESERVE_DIVISOR ||
+                                              !shares_are_modest(shares, user));
 }

@@ -45,6 +45,7 @@ size_t fair_queue_length_of(const struct fair_queue *queue, unsigned user);
  * kept for users who hold less than a sixteenth of it, so that nobody can shut the others out. */
 struct shares {
     size_t limit, total;
+    size_t reserved; /* Of that quarter. What others take beyond the limit does not count. */
     GHashTable *by_user;
     /* The share that changed last is kept here instead, since it is likely to change next. */
     unsigned last_user;
@@ -55,6 +56,8 @@ void shares_init(struct shares *shares, size_t limit);
 void shares_clear(struct shares *shares);
 void shares_take(struct shares *shares, unsigned user, size_t amount);
 void shares_give_back(struct shares *shares, unsigned user, size_t amount);
+
+size_t shares_held(const struct shares *shares, unsigned user);
 
 /* Whether the user may take no more. */
 bool shares_are_spent(const struct shares *shares, unsigned user);

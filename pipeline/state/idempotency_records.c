@@ -7,6 +7,9 @@
 enum {
     /* A result begins with 0 or 1. */
     HEAD_MARK = 0xff,
+    /* A key that is used again may get a longer answer, until the room is so much over its limit.
+     */
+    LEEWAY_DIVISOR = 4,
     /* The record, its place in the table, and the allocations' own bytes. */
     RECORD_OVERHEAD_BYTES = sizeof(struct idempotency_record) + 64,
 };
@@ -96,7 +99,12 @@ bool idempotency_records_have_room(const struct idempotency_records *records,
         return true;
     const struct idempotency_record *replaced =
         idempotency_records_find(records, &change->idempotency.key);
-    return replaced && (is_small(answer) || answer->size <= replaced->change.results->size);
+    if (!replaced)
+        return false;
+    const struct value *old = replaced->change.results;
+    return (is_small(answer) == is_small(old) && answer->size <= old->size) ||
+           (is_small(answer) &&
+            records->small.total < records->small.limit + records->small.limit / LEEWAY_DIVISOR);
 }
 
 void idempotency_records_add(struct idempotency_records *records,

@@ -89,6 +89,22 @@ static void test_a_full_room_still_takes_a_modest_user(void)
     shares_clear(&shares);
 }
 
+static void test_one_who_overshoots_the_room_leaves_the_reserve(void)
+{
+    struct shares shares;
+    shares_init(&shares, 160);
+    shares_take(&shares, ANN, 1000);
+    for (int i = 0; i < 100; i++) {
+        CHECK(!shares_are_spent(&shares, BOB));
+        shares_take(&shares, BOB, 5);
+        shares_give_back(&shares, BOB, 5);
+    }
+    for (unsigned user = BOB; !shares_are_spent(&shares, user); user++)
+        shares_take(&shares, user, 10);
+    CHECK_INT(shares.total, 1040);
+    shares_clear(&shares);
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -97,6 +113,7 @@ int main(void)
         TEST(test_a_users_short_items_do_not_starve_its_long_one),
         TEST(test_an_item_can_leave),
         TEST(test_a_full_room_still_takes_a_modest_user),
+        TEST(test_one_who_overshoots_the_room_leaves_the_reserve),
     };
     return RUN_TESTS(tests, start, stop);
 }
