@@ -7,6 +7,9 @@
 /* What a port's step costs beside its bytes. It takes at least a few system calls. */
 enum { STEP_WORK = 50 };
 
+/* A write of about a kilobyte never waits for a fold. */
+enum { TINY_WORK_MAX = 5 };
+
 /* Requests that must keep their order. The first one decides the lane that the line waits in. */
 struct line {
     struct task task;
@@ -121,11 +124,16 @@ static size_t work_of(const struct scheduler *scheduler, const struct request *r
     return is_free ? 0 : work_estimate(scheduler->state, request);
 }
 
-static enum lane lane_of(const struct request *request, size_t work)
+static enum lane lane_of(const struct scheduler *scheduler, const struct request *request,
+                         size_t work)
 {
-    if (work <= WORK_SHORT_MAX)
+    if (work <= TINY_WORK_MAX)
         return LANE_SHORT;
-    return request_is_write(request) ? LANE_WRITES : LANE_READS;
+    if (!request_is_write(request))
+        return work > WORK_SHORT_MAX ? LANE_READS : LANE_SHORT;
+    return work > WORK_SHORT_MAX || backlog_slows_user(scheduler->backlog, request_user(request))
+               ? LANE_WRITES
+               : LANE_SHORT;
 }
 
 static size_t write_bytes(const struct request *request)
@@ -145,7 +153,8 @@ static void queue_line(struct line *line)
     const struct request *first = line->requests.head;
     size_t work = work_of(line->scheduler, first);
     deadline_clear(&line->pace);
-    join_lane(line->scheduler, lane_of(first, work), &line->task, request_user(first), work);
+    join_lane(line->scheduler, lane_of(line->scheduler, first, work), &line->task,
+              request_user(first), work);
 }
 
 static void place_line(struct line *line)
@@ -201,7 +210,7 @@ static void join_line(struct scheduler *scheduler, struct line *line, struct req
 static bool passes_at_once(struct scheduler *scheduler, struct request *request)
 {
     size_t work = work_of(scheduler, request);
-    enum lane lane = lane_of(request, work);
+    enum lane lane = lane_of(scheduler, request, work);
     if (lane == LANE_SHORT)
         return true;
     bool was_long_to_decode = request->op_count > WORK_SHORT_MAX;

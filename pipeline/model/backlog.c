@@ -5,6 +5,7 @@
 /* Writes wait once the log after the snapshot holds this many segments, and are refused so many
  * bytes later. Only small writes, or snapshots that fail, can get it there. */
 enum { UNFOLDED_SEGMENTS_MAX = 2, UNFOLDED_SPARE_BYTES = 512 * MIB };
+enum { UNSLOWED_BYTES_MAX = 64 * KIB };
 
 void backlog_init(struct backlog *backlog, size_t writes_max, size_t bytes_max,
                   const struct store_figures *stored)
@@ -94,6 +95,11 @@ static int64_t unfolded_excess(const struct backlog *backlog)
 bool backlog_awaits_fold(const struct backlog *backlog)
 {
     return backlog->stored->folding && unfolded_excess(backlog) > 0;
+}
+
+bool backlog_slows_user(const struct backlog *backlog, unsigned user)
+{
+    return backlog_awaits_fold(backlog) && shares_held(&backlog->bytes, user) > UNSLOWED_BYTES_MAX;
 }
 
 /* Sessions and locks go on, and so does a request for the snapshot that would mend it. */

@@ -28,6 +28,9 @@ bool backlog_has_room(const struct backlog *backlog, unsigned user);
  */
 bool backlog_awaits_fold(const struct backlog *backlog);
 
+/* The same for the shorter writes of a user who has many bytes waiting. */
+bool backlog_slows_user(const struct backlog *backlog, unsigned user);
+
 /* Charges a write. Fails it if too many are waiting already, or if snapshots are far behind. */
 enum status backlog_admit(struct backlog *backlog, struct request *request);
 

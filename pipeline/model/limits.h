@@ -2,6 +2,8 @@
  * limits that a flag changes are in control.h. */
 #pragma once
 
+#include "pipeline/base/memory.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,6 +24,9 @@ enum {
     USER_TOKENS_MAX = 1000,
     TOKEN_NOTE_BYTES_MAX = 256,
     MULTI_OPS_MAX = 10000,
+
+    /* Each of the two reserves at the top of --max-tree-bytes is this part of it. */
+    TREE_RESERVE_DIVISOR = 32,
 
     /* One of this size neither waits behind long requests, nor is refused for their room. */
     QUICK_REQUEST_BYTES_MAX = 16 * KIB,
@@ -64,6 +69,8 @@ enum {
 
     /* One-shot and persistent watches of one connection. */
     CLIENT_WATCH_BYTES_MAX = 256 * MIB,
+    /* Each change is looked up at so many of its ancestors, at most. */
+    WATCH_DEPTH_MAX = 32,
 
     /* No write waits longer for a commit that is stuck. */
     WRITE_WAIT_MS_MAX = 10 * 1000,
@@ -73,6 +80,20 @@ enum {
 
 _Static_assert(JSON_BODY_BYTES_MAX < TXN_BYTES_MAX, "a full multi must fit one transaction");
 _Static_assert(PATH_BYTES_MAX < 2692, "a path must fit an entry of a PostgreSQL index");
+
+/* A reply is built whole, and JSON can make a value six times as long. So with little memory these
+ * two shrink as the budget for clients does. */
+
+static inline size_t page_bytes_max(void)
+{
+    return memory_scale(PAGE_BYTES_MAX);
+}
+
+/* What the reads of one multi may return. */
+static inline size_t multi_read_bytes_max(void)
+{
+    return memory_scale(TXN_BYTES_MAX);
+}
 
 /* How much of a listing or of the log one reply has taken in. */
 
@@ -91,7 +112,7 @@ static inline void page_count(struct page *page, size_t bytes)
 static inline bool page_is_full(const struct page *page)
 {
     return page->limit > 0 &&
-           (page->items >= (size_t)page->limit || page->bytes >= PAGE_BYTES_MAX ||
+           (page->items >= (size_t)page->limit || page->bytes >= page_bytes_max() ||
             page->passed_over >= PAGE_ITEMS_MAX);
 }
 
@@ -99,5 +120,5 @@ static inline bool page_is_full(const struct page *page)
  */
 static inline bool page_exceeds_share(const struct page *page, size_t pages)
 {
-    return page->bytes > PAGE_BYTES_MAX / pages;
+    return page->bytes > page_bytes_max() / pages;
 }

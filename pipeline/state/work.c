@@ -33,15 +33,13 @@ static int64_t listed_nodes(const struct state *state, const struct op *op, cons
 {
     struct usage usage = node_usage(tree_find(&state->tree, path));
     int64_t shown = paged(op, usage.nodes);
-    int64_t bytes = shown ? MIN(usage.bytes / usage.nodes * shown, PAGE_BYTES_MAX) : 0;
+    int64_t bytes = shown ? MIN(usage.bytes / usage.nodes * shown, (int64_t)page_bytes_max()) : 0;
     return shown + bytes / BYTES_A_UNIT + usage.nodes / NODES_PASSED_A_UNIT;
 }
 
 static int64_t missing_parents(const struct state *state, const char *path)
 {
-    int64_t depth = 0;
-    for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
-        depth++;
+    int64_t depth = (int64_t)path_depth(path);
     if (depth <= FEW_PARENTS)
         return 0;
     g_autofree char *parent = path_parent(path);
@@ -121,13 +119,23 @@ static int64_t reach(const struct state *state, const struct request *request, c
     }
 }
 
+/* A change of an ACL logs the node's value again. */
+static size_t written_bytes(const struct state *state, const struct op *op)
+{
+    if (op->type != OP_SET_ACL)
+        return value_size(op->value);
+    const struct node *node = tree_find(&state->tree, op->path);
+    return op->write.recursive ? MIN((size_t)node_usage(node).bytes, TXN_BYTES_MAX)
+                               : value_size(node_content(node).value);
+}
+
 size_t work_estimate(const struct state *state, const struct request *request)
 {
     size_t work = 0;
     for (const struct op *op = request->ops; op < request->ops + request->op_count; op++) {
         size_t units = 1 + (size_t)reach(state, request, op);
         work += units * (1 + (op->path ? strlen(op->path) / BYTES_A_UNIT : 0));
-        work += value_size(op->value) / WRITTEN_BYTES_A_UNIT;
+        work += written_bytes(state, op) / WRITTEN_BYTES_A_UNIT;
     }
     return work;
 }

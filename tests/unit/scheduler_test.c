@@ -154,6 +154,8 @@ static void test_each_kind_of_long_request_waits(void)
         OP(OP_EPHEMERALS, NULL),
         OP(OP_CREATE, keep(g_string_free(deep, false)), .write.parents = true),
         OP(OP_SET_ACL, "/own", .write.acl = acl_open(), .write.recursive = true),
+        OP(OP_SET_ACL, "/heavy/value", .write.acl = acl_open()),
+        OP(OP_SET_ACL, "/heavy", .write.acl = acl_open(), .write.recursive = true),
         OP(OP_SESSION_CLOSE, NULL),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(ops); i++) {
@@ -421,6 +423,28 @@ static void test_nothing_waits_through_a_change_of_role_or_a_shutdown(void)
     CHECK_OUTCOME(before_shutdown, "unavailable");
 }
 
+static void test_a_stream_of_middling_writes_waits_for_a_fold_that_is_behind(void)
+{
+    struct store_figures *figures = &rig.store.store.figures;
+    figures->folding = true;
+    figures->unfolded_bytes = 3 * figures->segment_bytes + 1;
+    char *value = keep(g_strnfill(10 * (size_t)KIB, 'x'));
+    struct caller *ann = caller_new("ann:secret");
+    struct request *last = NULL;
+    for (int i = 0; i < 20; i++)
+        last = submit(ann, OP(OP_PUT, "/a", .value = text(value)));
+    struct request *tiny = submit(caller_new("ann:secret"), OP(OP_PUT, "/b"));
+    struct request *other =
+        submit(caller_new("bob:secret"), OP(OP_PUT, "/c", .value = text(value)));
+    settle();
+    CHECK_OUTCOME(tiny, "ok");
+    CHECK_OUTCOME(other, "ok");
+    CHECK_OUTCOME(last, "waiting");
+    figures->folding = false;
+    settle();
+    CHECK_OUTCOME(last, "ok");
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -446,6 +470,7 @@ int main(void)
         TEST(test_a_followers_connection_keeps_its_order),
         TEST(test_long_reads_do_not_pile_up_behind_a_commit),
         TEST(test_nothing_waits_through_a_change_of_role_or_a_shutdown),
+        TEST(test_a_stream_of_middling_writes_waits_for_a_fold_that_is_behind),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);
 }

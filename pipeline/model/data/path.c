@@ -48,6 +48,22 @@ const char *path_problem(const char *path, bool sequential)
     return character_problem(path);
 }
 
+size_t path_depth(const char *path)
+{
+    size_t depth = 0;
+    for (; *path; path++)
+        depth += *path == '/';
+    return depth;
+}
+
+size_t path_length_to_depth(const char *path, size_t depth)
+{
+    const char *end = path;
+    for (; *end && depth > 0; depth--)
+        end = strchrnul(end + 1, '/');
+    return (size_t)(end - path);
+}
+
 size_t path_parent_length(const char *path)
 {
     size_t length = (size_t)(strrchr(path, '/') - path);

@@ -16,6 +16,12 @@ const char *path_problem(const char *path, bool sequential);
 /* The length of the prefix that names the parent. `path` must hold a slash. */
 size_t path_parent_length(const char *path);
 
+/* How many names it has. The root counts as one. */
+size_t path_depth(const char *path);
+
+/* The length of its ancestor at that depth, or its own if it is no deeper. */
+size_t path_length_to_depth(const char *path, size_t depth);
+
 /* The caller frees these two. */
 char *path_parent(const char *path);
 char *path_join(const char *parent, const char *name);
