@@ -14,7 +14,8 @@ enum {
     CATCH_UP_MS = 5000,
 };
 
-/* The cursors that wait on one path. */
+/* The cursors that wait on one path. One with a very deep path waits on an ancestor's subtree, and
+ * so may be woken for nothing. */
 struct waiting {
     char *path;
     GQueue by_scope[SCOPE_COUNT];
@@ -31,6 +32,7 @@ struct cursor {
     GList link;
     struct fair_item ready;
     struct waiting *waiting;
+    enum scope waking_scope;
     struct deadline wait_end;
     struct log_scan *scan;
 };
@@ -66,13 +68,15 @@ static void start_waiting(struct cursor *cursor)
 {
     struct cursors *cursors = cursor->cursors;
     const struct op *op = &cursor->request->ops[0];
-    cursor->waiting = path_index_find(&cursors->by_path, op->path);
+    g_autofree char *path = g_strndup(op->path, path_length_to_depth(op->path, WATCH_DEPTH_MAX));
+    cursor->waking_scope = op->path[strlen(path)] ? SCOPE_SUBTREE : op->scan.scope;
+    cursor->waiting = path_index_find(&cursors->by_path, path);
     if (!cursor->waiting) {
         cursor->waiting = g_new0(struct waiting, 1);
-        cursor->waiting->path = g_strdup(op->path);
+        cursor->waiting->path = g_steal_pointer(&path);
         path_index_add(&cursors->by_path, cursor->waiting->path, cursor->waiting);
     }
-    g_queue_push_tail_link(&cursor->waiting->by_scope[op->scan.scope], &cursor->link);
+    g_queue_push_tail_link(&cursor->waiting->by_scope[cursor->waking_scope], &cursor->link);
     deadline_set(cursors->deadlines, &cursor->wait_end, wait_end_ms(cursor));
 }
 
@@ -82,7 +86,7 @@ static void stop_waiting(struct cursor *cursor, int64_t examined)
     GQueue *queues = waiting->by_scope;
     cursor->examined = examined;
     deadline_clear(&cursor->wait_end);
-    g_queue_unlink(&queues[cursor->request->ops[0].scan.scope], &cursor->link);
+    g_queue_unlink(&queues[cursor->waking_scope], &cursor->link);
     if (!queues[SCOPE_NODE].head && !queues[SCOPE_CHILDREN].head && !queues[SCOPE_SUBTREE].head)
         path_index_remove(&cursor->cursors->by_path, waiting->path);
 }

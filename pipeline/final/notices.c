@@ -78,6 +78,9 @@ enum status notices_watch(struct notices *notices, struct request *request, cons
         return request_fail(request, STATUS_TOO_LARGE, path,
                             "a connection's watches are limited to %d bytes",
                             CLIENT_WATCH_BYTES_MAX);
+    if (kind == WATCH_RECURSIVE && path_depth(path) > WATCH_DEPTH_MAX)
+        return request_fail(request, STATUS_TOO_LARGE, path,
+                            "a recursive watch's path is limited to %d names", WATCH_DEPTH_MAX);
     struct watched *watched = find_or_add(notices, path, kind);
     if (!client->watches)
         client->watches = g_hash_table_new(NULL, NULL);

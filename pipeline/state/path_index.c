@@ -1,6 +1,7 @@
 #include "pipeline/state/path_index.h"
 
 #include "pipeline/base/hash.h"
+#include "pipeline/model/data/path.h"
 
 void path_index_init(struct path_index *index, GDestroyNotify free_item)
 {
@@ -34,7 +35,7 @@ static void count(struct path_index *index, const char *path, int change)
 void path_index_add(struct path_index *index, const char *path, void *item)
 {
     count(index, path, 1);
-    index->longest = MAX(index->longest, strlen(path));
+    index->deepest = MAX(index->deepest, path_depth(path));
     g_hash_table_insert(index->table, (char *)path, item);
 }
 
@@ -50,7 +51,7 @@ void path_index_climb(const struct path_index *index, const char *path,
     if (g_hash_table_size(index->table) == 0)
         return;
     char ancestor[PATH_BYTES_MAX + 1];
-    size_t length = strnlen(path, MIN(index->longest, PATH_BYTES_MAX));
+    size_t length = path_length_to_depth(path, index->deepest);
     memcpy(ancestor, path, length);
     for (; length > 0; length--) {
         if (!index->by_length[length] || (length > 1 && path[length] && path[length] != '/'))

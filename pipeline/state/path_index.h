@@ -1,5 +1,5 @@
 /* A table by path that also finds what it holds at a path's ancestors. It looks only at those whose
- * length some key has, so a deep path costs little more than a shallow one. */
+ * length some key has, and no deeper than the keys go, so its owner can bound a search's cost. */
 #pragma once
 
 #include "pipeline/base/wire.h"
@@ -8,7 +8,7 @@
 struct path_index {
     GHashTable *table;
     unsigned by_length[PATH_BYTES_MAX + 1]; /* How many keys. A longer one is no node's ancestor. */
-    size_t longest;                         /* No key has been longer. */
+    size_t deepest;                         /* No key has been deeper. */
 };
 
 /* `free_item` may be NULL. */

@@ -262,6 +262,23 @@ static void test_history_pages_backward_to_the_oldest_zxid(void)
     CHECK_INT(last->results[0].oldest_zxid, 2);
 }
 
+static void test_very_deep_watches_share_a_place_and_hear_only_their_own(void)
+{
+    g_autoptr(GString) top = g_string_new(NULL);
+    for (int depth = 0; depth < WATCH_DEPTH_MAX; depth++)
+        g_string_append(top, "/a");
+    char *left = keep(g_strconcat(top->str, "/x/left", NULL));
+    char *right = keep(g_strconcat(top->str, "/x/right", NULL));
+    struct request *first = watch(left, SCOPE_NODE, ZXID_NOW);
+    struct request *second = watch(right, SCOPE_NODE, ZXID_NOW);
+    CHECK_INT(overview().watched_paths, 1);
+    put(left);
+    CHECK_TEXT(events_of(first), keep(g_strdup_printf("1 create %s;", left)));
+    CHECK_OUTCOME(second, "waiting");
+    put(right);
+    CHECK_TEXT(events_of(second), keep(g_strdup_printf("2 create %s;", right)));
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -281,6 +298,7 @@ int main(void)
         TEST(test_a_delete_is_told_though_a_protected_node_has_taken_its_place),
         TEST(test_a_log_of_format_1_neither_drops_a_loss_nor_gives_a_name_away),
         TEST(test_history_pages_backward_to_the_oldest_zxid),
+        TEST(test_very_deep_watches_share_a_place_and_hear_only_their_own),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);
 }

@@ -94,6 +94,20 @@ static void test_names_that_collide_in_glib_are_spread(void)
     CHECK(g_hash_table_size(hashes) > NAMES / 2);
 }
 
+static void test_a_recursive_watch_has_a_greatest_depth(void)
+{
+    struct caller *watcher = caller_new(NULL);
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (int depth = 0; depth < WATCH_DEPTH_MAX; depth++)
+        g_string_append(path, "/a");
+    MUST(watcher, OP(OP_ADD_WATCH, path->str, .read.watch = WATCH_RECURSIVE));
+    g_string_append(path, "/last");
+    CHECK_OUTCOME(perform(watcher, OP(OP_ADD_WATCH, path->str, .read.watch = WATCH_RECURSIVE)),
+                  "too_large");
+    MUST(NULL, OP(OP_CREATE, path->str, .write.parents = true));
+    CHECK(g_str_has_suffix(watcher->notices->str, "/a/last;"));
+}
+
 int main(void)
 {
     static const CU_TestInfo tests[] = {
@@ -102,6 +116,7 @@ int main(void)
         TEST(test_the_watches_of_a_client_that_has_gone_go_over_several_turns_and_tell_nothing),
         TEST(test_a_recursive_watch_ends_at_a_slash),
         TEST(test_names_that_collide_in_glib_are_spread),
+        TEST(test_a_recursive_watch_has_a_greatest_depth),
     };
     return RUN_TESTS(tests, rig_start, rig_stop);
 }
