@@ -18,6 +18,11 @@ void budget_clear(struct budget *budget)
     shares_clear(&budget->by_user);
 }
 
+size_t budget_ceiling(const struct budget *budget)
+{
+    return budget->limit - budget->limit / 32;
+}
+
 bool budget_is_tight(const struct budget *budget)
 {
     return budget->held > budget->limit - budget->limit / 4;
@@ -66,8 +71,7 @@ static unsigned user_of(const struct holding *holding)
 bool holding_make_room(struct holding *holding, size_t own)
 {
     struct budget *budget = holding->budget;
-    /* The rest is for what cannot ask. */
-    size_t ceiling = budget->limit - budget->limit / 32;
+    size_t ceiling = budget_ceiling(budget);
     while (own > HOLDING_BYTES_ASSURED && budget->held - holding->own + own > ceiling) {
         /* Near equals are left alone, or under load none of them would ever finish. But a user's
          * crowd of them must not keep out another user. */

@@ -38,6 +38,9 @@ struct holding {
 void budget_init(struct budget *budget, size_t limit);
 void budget_clear(struct budget *budget);
 
+/* The most that can be asked for. The rest is for what cannot ask. */
+size_t budget_ceiling(const struct budget *budget);
+
 /* Whether so much is held that those who can be slowed should be. */
 bool budget_is_tight(const struct budget *budget);
 

@@ -11,6 +11,7 @@ enum {
     TURN_SETTLES_MAX = 500,
     /* A follower that is behind, and has applied nothing for so long, sends its clients away. */
     LAG_MS_MAX = 3000,
+    GIVE_BACK_INTERVAL_MS = 5000,
 };
 
 /* Hands each stage what it uses. The state keeps its address when a load replaces its contents. */
@@ -89,6 +90,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct sto
         .state = state_new(),
         .store = store,
         .gateway_id = options->gateway_id,
+        .max_tree_bytes = options->max_tree_bytes,
         .started_ms = options->clock().wall_ms,
     };
     service_init(&pipeline->service);
@@ -128,6 +130,24 @@ static void update_service(struct pipeline *pipeline)
     }
 }
 
+/* The holes that deleted nodes leave may fit no new one, so the tree can be small and the process
+ * large. Its limit then comes down until ordinary writes can add only what there is room for. */
+static void fit_tree_limit(struct pipeline *pipeline, int64_t now_ms)
+{
+    size_t headroom = memory_headroom();
+    double fits = (double)state_bytes(pipeline->state) + (double)headroom;
+    double with_reserves = fits * TREE_RESERVE_DIVISOR / (TREE_RESERVE_DIVISOR - 2);
+    /* What is put in the reserves must not raise it. */
+    int64_t most = headroom ? pipeline->max_tree_bytes : pipeline->service.tree_bytes_max;
+    int64_t limit = with_reserves < (double)most ? (int64_t)with_reserves : most;
+    pipeline->service.tree_bytes_max = limit;
+    if (limit < pipeline->max_tree_bytes && now_ms >= pipeline->give_back_ms) {
+        pipeline->give_back_ms = now_ms + GIVE_BACK_INTERVAL_MS;
+        memory_keep_nothing_spare();
+        memory_give_back();
+    }
+}
+
 /* Ends the waits for a leader, a read lease or the log that have lasted too long. */
 static void review_waits(struct pipeline *pipeline)
 {
@@ -138,6 +158,7 @@ static void review_waits(struct pipeline *pipeline)
     service->lagging = now_ms - pipeline->abreast_ms >= LAG_MS_MAX;
     if (now_ms >= pipeline->review_ms) {
         pipeline->review_ms = now_ms + TICK_MS;
+        fit_tree_limit(pipeline, now_ms);
         service->holding &= now_ms < pipeline->hold_until_ms;
         dispatch_held(&pipeline->dispatch, now_ms);
         dispatch_refuse_overdue(&pipeline->dispatch, &pipeline->sync.read_lease.waiting, now_ms,

@@ -26,7 +26,9 @@ struct pipeline {
     struct service service;
     bool in_service; /* What pipeline_serving() was when the parts were last told. */
     int64_t hold_until_ms, review_ms;
-    int64_t abreast_ms; /* When it last applied some log, or lacked none. */
+    int64_t max_tree_bytes; /* As it was set. The service has what holds now. */
+    int64_t give_back_ms;   /* Memory is not given back again before then. */
+    int64_t abreast_ms;     /* When it last applied some log, or lacked none. */
     clock_reader *clock;
 
     struct stats stats;

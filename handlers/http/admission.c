@@ -263,6 +263,12 @@ bool admit_bytes(struct exchange *exchange, size_t size)
 {
     if (holding_make_room(&exchange->connection->holding, size))
         return true;
+    const struct budget *budget = exchange->listener->options.budget;
+    if (size > budget_ceiling(budget))
+        return problem_set(&exchange->problem, STATUS_TOO_LARGE,
+                           "this request needs more than all the memory for clients, which is %zu "
+                           "MiB (--max-client-memory)",
+                           budget->limit / MIB);
     admission_refuse_memory(exchange);
     return false;
 }

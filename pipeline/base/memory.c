@@ -10,6 +10,7 @@
 /* The sanitizers' builds and the unit tests have another allocator, and then these are NULL. */
 #pragma weak mi_collect
 #pragma weak mi_option_disable
+#pragma weak mi_option_set
 #pragma weak mi_thread_done
 
 enum {
@@ -140,10 +141,30 @@ size_t memory_resident(void)
     return read_statm(STATM_RESIDENT);
 }
 
+size_t memory_headroom(void)
+{
+    size_t most = discovered_limit - discovered_limit / 4;
+    size_t resident = discovered_limit == SIZE_MAX ? 0 : memory_resident();
+    size_t room = most - MIN(resident, most);
+    /* The process's own limits also count pages that have gone back. While few are in use, the
+     * allocator can use those again. */
+    if (resident < discovered_limit / 2)
+        return room;
+    size_t data = process_limit(RLIMIT_DATA, STATM_DATA, discovered_limit / 8);
+    size_t addresses = process_limit(RLIMIT_AS, STATM_SIZE, discovered_limit / 8);
+    return MIN(room, MIN(data, addresses));
+}
+
 void memory_give_back(void)
 {
     if (mi_collect)
         mi_collect(true);
+}
+
+void memory_keep_nothing_spare(void)
+{
+    if (mi_option_set)
+        mi_option_set(mi_option_decommit_delay, 0);
 }
 
 void memory_hand_over(void)

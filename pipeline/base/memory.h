@@ -26,8 +26,15 @@ size_t memory_scale_to(size_t full_size, size_t memory);
 /* What the process holds now. */
 size_t memory_resident(void);
 
+/* How much more it may hold before only a quarter of its memory is left. */
+size_t memory_headroom(void);
+
 /* Gives freed pages back to the system. It can take a while. */
 void memory_give_back(void);
+
+/* From now on, each page goes back as it is freed. That is slower, but otherwise pages beside
+ * others that are in use may stay for good. */
+void memory_keep_nothing_spare(void);
 
 /* For a thread that has gone idle. Each thread allocates from pages of its own, so without this no
  * other could use the room that is freed in them, as in a tree that it has loaded. */

@@ -95,7 +95,7 @@ static void ask_for_page(struct past_reads *reads, struct request *request, int3
                                .after = g_strdup(op->after),
                                .reverse = op->read.reverse,
                                .limit = limit,
-                               .bytes_max = PAGE_BYTES_MAX};
+                               .bytes_max = page_bytes_max()};
     past_queue_ask(&reads->queue, request, &query, answer_read, reads);
 }
 

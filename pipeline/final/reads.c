@@ -182,8 +182,8 @@ void reads_answer(const struct state *state, struct notices *notices, struct req
         result->status = request->status;
         request->status = STATUS_OK;
         bytes += result_bytes(result);
-        if (bytes > TXN_BYTES_MAX)
-            request_fail(request, STATUS_TOO_LARGE, NULL, "one reply is limited to %d bytes",
-                         TXN_BYTES_MAX);
+        if (bytes > multi_read_bytes_max())
+            request_fail(request, STATUS_TOO_LARGE, NULL, "one reply is limited to %zu bytes",
+                         multi_read_bytes_max());
     }
 }

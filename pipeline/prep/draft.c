@@ -4,7 +4,6 @@
 #include "pipeline/state/access.h"
 
 enum {
-    RESERVE_DIVISOR = 32,
     FULL_WARNING_INTERVAL_MS = 60 * MS_PER_S,
     /* A heartbeat's value often holds a number or a time, whose length varies. */
     RENEWAL_GROWTH_BYTES_MAX = 64,
@@ -216,8 +215,8 @@ static size_t growth_limit(const struct draft *draft, const struct change *chang
     bool coordinates = request->shape == SHAPE_SINGLE &&
                        op_family(request->ops[0].type) != FAMILY_WRITE &&
                        draft->growth <= QUICK_REQUEST_BYTES_MAX;
-    return tree_bytes_max -
-           (coordinates || is_renewal(draft, change) ? 1 : 2) * (tree_bytes_max / RESERVE_DIVISOR);
+    return tree_bytes_max - (coordinates || is_renewal(draft, change) ? 1 : 2) *
+                                (tree_bytes_max / TREE_RESERVE_DIVISOR);
 }
 
 /* `change` is the one that is being added, or NULL for the whole result. */
@@ -232,7 +231,7 @@ static enum status judge_growth(struct draft *draft, const struct change *change
     /* ZooKeeper's clients need a session even to delete from a tree that is over its limit. */
     bool is_among_few_sessions =
         change && !change_is_to_node(change) &&
-        used - ledger->state->tree.bytes + added <= limit / RESERVE_DIVISOR;
+        used - ledger->state->tree.bytes + added <= limit / TREE_RESERVE_DIVISOR;
     if (used + added <= growth_limit(draft, change, limit) || is_among_few_sessions)
         return STATUS_OK;
     int64_t now_ms = instant_ms(draft->request->arrived);
@@ -290,10 +289,14 @@ enum status draft_add(struct draft *draft, struct change *change)
     return STATUS_OK;
 }
 
-static int64_t parent_child_creates(const struct draft *draft, const char *path)
+/* Counts what the parent gains or loses with one child more or fewer, and returns its creates. */
+static int64_t count_child(struct draft *draft, const char *path, int step)
 {
     g_autofree char *parent = path_parent(path);
-    return draft_find(draft, parent).stat.child_creates;
+    struct node_stat stat = draft_find(draft, parent).stat;
+    if (stat.num_children == 0 || stat.num_children + step == 0)
+        draft->growth += (int64_t)step * TREE_PARENT_BYTES;
+    return stat.child_creates;
 }
 
 enum status draft_put(struct draft *draft, enum change_type type, const char *path,
@@ -306,7 +309,7 @@ enum status draft_put(struct draft *draft, enum change_type type, const char *pa
         .acl = acl_ref(content->acl),
         .former_acl = type == CHANGE_SET_ACL ? acl_ref(draft_find(draft, path).acl) : NULL,
         .stat = content->stat,
-        .parent_child_creates = type == CHANGE_CREATE ? parent_child_creates(draft, path) + 1 : 0,
+        .parent_child_creates = type == CHANGE_CREATE ? count_child(draft, path, 1) + 1 : 0,
     };
     return draft_add(draft, &change);
 }
@@ -317,7 +320,7 @@ enum status draft_delete(struct draft *draft, const char *path)
     change.node = (struct node_change){
         .path = g_strdup(path),
         .acl = acl_ref(draft_find(draft, path).acl),
-        .parent_child_creates = parent_child_creates(draft, path),
+        .parent_child_creates = count_child(draft, path, -1),
     };
     return draft_add(draft, &change);
 }

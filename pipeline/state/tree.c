@@ -7,8 +7,6 @@
 enum {
     /* The node, its value's head, its place among its siblings, and the allocations' own bytes. */
     NODE_BYTES = 128,
-    /* The same for its extras and its set of children. */
-    PARENT_BYTES = 160,
     /* A node that can end by itself is also listed, by its path, with its session, lock or timer.
      */
     INDEX_BYTES = 900,
@@ -232,7 +230,7 @@ static void set_content(struct tree *tree, struct node *node, const struct node_
 
 static struct node *add_child(struct tree *tree, struct node *parent, struct span name)
 {
-    tree->bytes += node_children(parent) ? 0 : PARENT_BYTES;
+    tree->bytes += node_children(parent) ? 0 : TREE_PARENT_BYTES;
     struct node *node = node_new(name);
     children_insert(&node_extras(parent)->children, node);
     return node;
@@ -257,7 +255,7 @@ static const struct node *change_children(struct tree *tree, int64_t zxid,
         count_acl(tree, node->acl, -1);
         count_below(tree->trail, tree->trail->depth + 1, node_usage(node), -1);
         children_remove(&parent->extras->children, node);
-        tree->bytes -= node_children(parent) ? 0 : PARENT_BYTES;
+        tree->bytes -= node_children(parent) ? 0 : TREE_PARENT_BYTES;
         node_free(node);
     } else {
         return NULL;

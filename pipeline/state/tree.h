@@ -50,6 +50,9 @@ bool tree_finish_restore(struct tree *tree);
 /* What a node adds to a tree's `bytes`, with its entries in the state's indexes. */
 size_t tree_node_bytes(const char *path, const struct node_stat *stat, const struct value *value);
 
+/* What a node's first child adds beside its own bytes: the parent's extras and set of children. */
+enum { TREE_PARENT_BYTES = 160 };
+
 /* What a node with this ACL would add beside that: nothing if another node has an equal one. */
 size_t tree_acl_bytes(const struct tree *tree, const struct acl *acl);
 

@@ -122,6 +122,7 @@ static bool handle(void *context, struct message *message)
         link->leaving = true;
     } else if (message->type == MESSAGE_PROGRESS) {
         follower_of(link)->zxid = message->position.zxid;
+        follower_of(link)->tree_bytes_max = message->tree_bytes_max;
     } else if (message->type == MESSAGE_OFFER) {
         link->offer =
             (struct offer){follower_of(link)->id, message->trip_us, .made_ms = clock_steady_ms()};
@@ -215,6 +216,7 @@ static void send_status(struct hub *hub, int64_t zxid)
     struct gateway self = *hub->self;
     self.leader = true;
     self.zxid = zxid;
+    self.tree_bytes_max = pipeline_service(hub->pipeline)->tree_bytes_max;
     gateways_add(gateways, &self);
     for (GList *node = hub->links.head; node; node = node->next) {
         if (!((struct link *)node->data)->introduction)

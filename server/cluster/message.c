@@ -1,7 +1,7 @@
 #include "server/cluster/message.h"
 
 /* A leader turns away a follower that speaks another version. */
-enum { LINK_VERSION = 2 };
+enum { LINK_VERSION = 3 };
 
 static void put_gateways(GString *out, const GArray *gateways)
 {
@@ -170,6 +170,7 @@ void message_encode(GString *out, const struct message *message)
     case MESSAGE_COMMITTED:
         wire_put_varint(out, message->position.zxid);
         wire_put_i64(out, message->position.checksum);
+        wire_put_varint(out, message->tree_bytes_max);
         break;
     case MESSAGE_ROW:
         stored_row_encode(out, message->row);
@@ -226,6 +227,7 @@ bool message_decode(struct span bytes, struct message *message)
     case MESSAGE_COMMITTED:
         message->position.zxid = wire_get_varint(in);
         message->position.checksum = wire_get_i64(in);
+        message->tree_bytes_max = wire_get_varint(in);
         break;
     case MESSAGE_ROW:
         message->row = stored_row_decode(in);

@@ -9,7 +9,7 @@ enum message_type {
     /* From a follower. */
     MESSAGE_HELLO,    /* epoch (the leader's), gateways (itself) */
     MESSAGE_REQUEST,  /* id, request, ping_only, gaps (as last told) */
-    MESSAGE_PROGRESS, /* position.zxid */
+    MESSAGE_PROGRESS, /* position.zxid, tree_bytes_max */
 
     /* From the leader. */
     MESSAGE_REPLY,     /* id, request (its answer and barrier) */
@@ -39,7 +39,7 @@ enum message_type {
 /* One that is to be sent borrows what it points to. A decoded one owns it. */
 struct message {
     enum message_type type;
-    int64_t epoch, id, attachment, gaps, trip_us;
+    int64_t epoch, id, attachment, gaps, trip_us, tree_bytes_max;
     char *address;
     struct log_position position;
     struct request *request;

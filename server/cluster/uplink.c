@@ -187,7 +187,10 @@ void uplink_flush(struct uplink *uplink, struct log_position applied)
         uplink->progress_due_ms = now_ms + HEARTBEAT_MS;
         g_hash_table_foreach(uplink->unanswered, withdraw_if_abandoned, uplink->channel);
         channel_send(uplink->channel,
-                     &(struct message){.type = MESSAGE_PROGRESS, .position = applied});
+                     &(struct message){.type = MESSAGE_PROGRESS,
+                                       .position = applied,
+                                       .tree_bytes_max =
+                                           pipeline_service(uplink->pipeline)->tree_bytes_max});
     }
     if (!channel_flush(uplink->channel, &uplink->error))
         channel_receive(uplink->channel, handle, uplink, NULL); /* The leader's last words. */

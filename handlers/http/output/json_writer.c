@@ -6,6 +6,7 @@
 
 /* A multiple of 3, so that only the last slice of base64 is padded. */
 enum { SLICE_BYTES = 3 * 2048 };
+enum { CHUNK_BYTES = 256, ESCAPE_BYTES_MAX = 6 };
 
 char *int_digits(char *end, int64_t number)
 {
@@ -27,29 +28,31 @@ void put_int(GString *out, int64_t number)
     wire_put_raw(out, digits, (size_t)(end - digits));
 }
 
-static void put_escape(GString *out, unsigned char byte)
+static char *copy_escaped(char *to, unsigned char byte)
 {
     static const char hex[] = "0123456789abcdef";
     static const char letters[] = {
         ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    if (byte >= ' ' && byte != '"' && byte != '\\')
+        return mempcpy(to, &byte, 1);
     if (letters[byte])
-        wire_put_raw(out, (char[]){'\\', letters[byte]}, 2);
-    else
-        wire_put_raw(out, (char[]){'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]}, 6);
+        return mempcpy(to, (char[]){'\\', letters[byte]}, 2);
+    to = mempcpy(to, "\\u00", 4);
+    *to++ = hex[byte / 16];
+    *to++ = hex[byte % 16];
+    return to;
 }
 
 static void put_escaped(GString *out, const char *text, size_t size)
 {
-    size_t written = 0;
-    for (size_t i = plain_length(text, size); i < size; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        if (G_UNLIKELY(byte < ' ' || byte == '"' || byte == '\\')) {
-            wire_put_raw(out, text + written, i - written);
-            put_escape(out, byte);
-            written = i + 1;
-        }
+    size_t done = plain_length(text, size);
+    wire_put_raw(out, text, done);
+    while (done < size) {
+        char chunk[CHUNK_BYTES * ESCAPE_BYTES_MAX], *end = chunk;
+        for (size_t stop = MIN(size, done + CHUNK_BYTES); done < stop; done++)
+            end = copy_escaped(end, (unsigned char)text[done]);
+        wire_put_raw(out, chunk, (size_t)(end - chunk));
     }
-    wire_put_raw(out, text + written, size - written);
 }
 
 static bool is_utf8(const char *text, size_t size)

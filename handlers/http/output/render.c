@@ -109,7 +109,8 @@ bool render_event_start(GString *out, const struct event *event)
     return true;
 }
 
-void render_events(GString *out, const struct request *request, event_renderer *add_members)
+bool render_events(GString *out, const struct request *request, event_renderer *add_members,
+                   size_t bytes_max)
 {
     const GArray *events = request->results[0].scan.events;
     json_begin_array(out, "events");
@@ -120,8 +121,11 @@ void render_events(GString *out, const struct request *request, event_renderer *
         if (add_members)
             add_members(out, event, request);
         json_end_object(out);
+        if (out->len > bytes_max)
+            return false;
     }
     json_end_array(out);
+    return true;
 }
 
 enum { SLICE_BYTES = 256 * KIB };

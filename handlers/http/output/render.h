@@ -27,9 +27,11 @@ void render_node(GString *out, const char *path, const struct value *value,
 /* Begins an event's object and writes all but its value. Returns whether it has one. */
 bool render_event_start(GString *out, const struct event *event);
 
-/* The member "events". `add_members`, unless it is NULL, adds to each. */
+/* The member "events". `add_members`, unless it is NULL, adds to each. A page holds whole
+ * transactions, so it can be very long: this gives up and returns false past `bytes_max`. */
 typedef void event_renderer(GString *out, const struct event *event, const struct request *request);
-void render_events(GString *out, const struct request *request, event_renderer *add_members);
+bool render_events(GString *out, const struct request *request, event_renderer *add_members,
+                   size_t bytes_max);
 
 /* The items of an array of grants. `user` may be NULL. */
 void render_grants(GString *out, const struct user *user);

@@ -161,7 +161,7 @@ static void render_page_of_ephemerals(GString *out, const struct session *sessio
         some_ephemerals(exchange, session, option_text(options, OPTION_AFTER), G_MAXUINT);
     int64_t limit = option_number(options, OPTION_LIMIT, PAGE_ITEMS_DEFAULT);
     guint listed = 0;
-    for (size_t bytes = 0; listed < paths->len && listed < limit && bytes < PAGE_BYTES_MAX;)
+    for (size_t bytes = 0; listed < paths->len && listed < limit && bytes < page_bytes_max();)
         bytes += strlen(paths->pdata[listed++]);
     struct result result = {.names = paths, .more = listed < paths->len};
     g_ptr_array_set_size(paths, (int)listed);
@@ -269,7 +269,7 @@ static void render_page_of_sessions(GString *out, GPtrArray *sessions,
     g_ptr_array_sort(sessions, compare_sessions);
     json_begin_array(out, "sessions");
     guint listed = 0;
-    while (listed < sessions->len && listed < limit && out->len < PAGE_BYTES_MAX)
+    while (listed < sessions->len && listed < limit && out->len < page_bytes_max())
         render_session(out, sessions->pdata[listed++], exchange);
     json_end_array(out);
     if (listed < sessions->len)

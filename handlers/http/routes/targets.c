@@ -74,8 +74,8 @@ static void render_targets(struct exchange *exchange, struct request *request)
         problem_set(&exchange->problem, result->status, "the caller may not read %s", path);
     } else if (result->next) {
         problem_set(&exchange->problem, STATUS_TOO_LARGE,
-                    "%s has more than %d nodes or %d bytes below it", path, PAGE_ITEMS_MAX,
-                    PAGE_BYTES_MAX);
+                    "%s has more than %d nodes or %zu bytes below it", path, PAGE_ITEMS_MAX,
+                    page_bytes_max());
     } else {
         json_begin_array(reply_buffer(exchange), NULL);
         render_some_targets(exchange, request);

@@ -54,7 +54,7 @@ static void serve_users(struct exchange *exchange)
         const struct user *user = g_tree_node_value(at);
         if (user->removed_ms)
             continue;
-        if (left-- == 0 || out->len >= PAGE_BYTES_MAX)
+        if (left-- == 0 || out->len >= page_bytes_max())
             break;
         json_begin_object(out, NULL);
         render_user(out, user);

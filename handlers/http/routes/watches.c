@@ -17,12 +17,31 @@ static struct request *new_scan(struct exchange *exchange, enum op_type type, en
     return request;
 }
 
+/* A reply that could never be held must not be refused as one to try again. */
+static bool render_page(struct exchange *exchange, const struct request *request,
+                        event_renderer *add_members, enum status too_long)
+{
+    struct connection *connection = exchange->connection;
+    if (render_events(connection->reply, request, add_members,
+                      budget_ceiling(connection->holding.budget)))
+        return true;
+    connection_drop_reply(connection);
+    const GArray *events = request->results[0].scan.events;
+    return problem_set(&exchange->problem, too_long,
+                       "the transaction at zxid %" G_GINT64_FORMAT " is too large for one reply "
+                       "within --max-client-memory: ask for a narrower path, or for a stream",
+                       g_array_index(events, struct event, events->len - 1).txn->zxid);
+}
+
 static void render_watch(struct exchange *exchange, struct request *request)
 {
     GString *out = reply_begin_json(exchange);
     json_int(out, "zxid", request->results[0].scan.zxid);
-    render_events(out, request, NULL);
-    reply_end_json(exchange, MHD_HTTP_OK);
+    /* A watcher that must skip changes is told so in the one way that every client handles. */
+    if (render_page(exchange, request, NULL, STATUS_COMPACTED))
+        reply_end_json(exchange, MHD_HTTP_OK);
+    else
+        exchange->problem.oldest_zxid = request->results[0].scan.zxid + 1;
 }
 
 /* It outranks `after`, because a browser reconnects with the URL that it first used. */
@@ -111,8 +130,8 @@ static void render_history(struct exchange *exchange, struct request *request)
     GString *out = reply_begin_json(exchange);
     if (request->ops[0].scan.of_users)
         render_user_events(out, result->scan.events);
-    else
-        render_events(out, request, render_circumstances);
+    else if (!render_page(exchange, request, render_circumstances, STATUS_TOO_LARGE))
+        return;
     json_int(out, "oldest_zxid", result->oldest_zxid);
     if (result->more)
         json_int(out, "next", result->scan.zxid);

@@ -92,6 +92,16 @@ def test_an_undo_or_a_move_must_fit_only_at_its_end(start_gateway):
         assert outcome(api.post(f"/v1/copy/app?from=/new{options}")) == FULL
 
 
+def test_the_parents_that_a_write_makes_count_in_full(start_gateway):
+    gateway = start_gateway("--max-tree-bytes", "1MiB")
+    for chains in range(450, 0, -10):
+        reply = multi(gateway.api, *({"op": "create", "parents": True, "path": f"/{n}" + "/a" * 19}
+                                     for n in range(chains)))
+        if outcome(reply) != FULL:
+            break
+    assert 0.85 * MIB < metric(gateway, "tree_bytes") <= MIB * 15 / 16
+
+
 def test_long_acls_count_and_equal_ones_count_once(start_gateway):
     api = start_gateway("--max-tree-bytes", "1MiB").api
 
@@ -118,6 +128,7 @@ def test_the_leader_respects_the_smallest_gateway(start_gateway):
     follower.api.delete("/v1/nodes/more", expect=200)
 
 
+@pytest.mark.release_only
 def test_a_gateway_in_little_memory_survives_being_filled(start_gateway):
     gateway = capped(start_gateway, 200, "--lease-ms", 30_000)
     fill(gateway.api, MIB)
@@ -127,7 +138,55 @@ def test_a_gateway_in_little_memory_survives_being_filled(start_gateway):
                                                                      "process_memory_limit_bytes")
 
 
+@pytest.mark.release_only
+def test_replies_shrink_with_the_memory(start_gateway):
+    api, value = capped(start_gateway, 300, "--lease-ms", 30_000).api, "\x01" * MIB
+    last = [put(api, f"/app/{number}", value) for number in range(12)][-1]
+    api.post("/v1/copy/copy?from=/app", expect=200)
+    for target in "nodes/app?recursive", f"nodes/app?recursive&at={last}", "history/app?recursive":
+        assert "next" in api.get(f"/v1/{target}", expect=200).json
+    gets = [{"op": "get", "path": f"/app/{number}"} for number in range(12)]
+    assert outcome(multi(api, *gets)) == (413, "too_large")
+    assert multi(api, *gets[:2], expect=200)["results"][1]["data"] == value
+
+    refusal = api.get(f"/v1/watch/copy?recursive&after={last}", expect=410)
+    assert f"zxid {last + 1} is too large" in refusal["detail"]
+    assert refusal["oldest_zxid"] == last + 2
+    api.get("/v1/history/copy?recursive", expect=413)
+    api.get(f"/v1/watch/copy/0?after={last}", expect=200)
+
+
+@pytest.mark.parametrize("small_one_leads", [True, False])
+@pytest.mark.release_only
+def test_holes_in_the_memory_lower_the_limit_until_they_are_gone(start_gateway, small_one_leads):
+    def fill_and_thin(size):
+        paths, batch = [], MIB // size
+        while True:
+            more = [f"/fill/{size}/{len(paths) + number}" for number in range(batch)]
+            reply = multi(api, *({"op": "put", "parents": True, "path": path, "data": "x" * size}
+                                 for path in more))
+            if reply.status != 200:
+                break
+            paths += more
+        assert outcome(reply) == FULL
+        limit_when_full = api.stats()["tree_limit_bytes"]
+        doomed = [{"op": "delete", "path": path} for n, path in enumerate(paths) if n % 8]
+        for first in range(0, len(doomed), 1000):
+            multi(api, *doomed[first:first + 1000], expect=200)
+        return limit_when_full
+
+    leader = None if small_one_leads else start_gateway("--lease-ms", 30_000)
+    small = capped(start_gateway, 250, "--lease-ms", 30_000,
+                   **({"database": leader.database} if leader else {}))
+    api, limit = (leader or small).client(validate=False), metric(small, "tree_limit_bytes")
+    eventually(lambda: api.stats()["tree_limit_bytes"] == limit, "the leader to learn the limit")
+    assert any(fill_and_thin(size) < 0.9 * limit for size in (3000, 6000, 7500, 25_000, 60_000))
+    api.delete("/v1/nodes/fill?recursive", expect=200)
+    eventually(lambda: api.stats()["tree_limit_bytes"] > limit / 2, "the limit to rise again")
+
+
 @pytest.mark.parametrize("snapshot", [False, True])
+@pytest.mark.release_only
 def test_a_tree_that_does_not_fit_says_what_it_needs(start_gateway, snapshot):
     large = start_gateway("--lease-ms", 30_000)
     for number in range(110):
