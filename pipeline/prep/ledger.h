@@ -15,6 +15,6 @@ struct ledger {
     const struct service *service;
     struct stats *stats;
     const struct durability *durability;
-    int64_t numbered_zxid; /* The last that was given out. */
+    int64_t numbered_zxid;       /* The last that was given out. */
     int64_t full_warning_due_ms; /* The log is not told again of a full tree before then. */
 };
