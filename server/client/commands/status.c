@@ -169,7 +169,7 @@ static void print_tree(const cJSON *tree)
 {
     int64_t limit = json_member_int(tree, "limit_bytes");
     if (limit > 0)
-        output_line("Tree: %.0f%% of --max-tree-bytes",
+        output_line("Tree: %.0f%% of its limit",
                     100 * (double)json_member_int(tree, "bytes") / (double)limit);
 }
 
