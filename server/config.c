@@ -395,6 +395,7 @@ static void fit_to_memory(struct config *config, const struct given *given)
         if (flags[i].scales && has_default(&flags[i], &given[i]))
             *setting = (int64_t)memory_scale((size_t)*setting);
     }
+    memory_note_client_budget((size_t)config->max_client_memory);
     if (!config->max_tree_bytes)
         config->max_tree_bytes = (int64_t)(memory_limit() / MEMORY_PARTS_FOR_A_TREE);
 }

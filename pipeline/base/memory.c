@@ -15,6 +15,8 @@
 
 enum {
     SCALE_DIVISOR_MAX = 16,
+    /* By default, the budget for clients is this part of the memory. */
+    PARTS_FOR_CLIENTS = 16,
     STACK_BYTES = 1 << 20,
     /* What a gateway maps as it starts: its threads' stacks, and what libraries set up. */
     START_BYTES = 32 << 20,
@@ -24,7 +26,7 @@ enum {
     POSTGRES_BYTES = 256 << 20,
 };
 
-static size_t discovered_limit = SIZE_MAX;
+static size_t discovered_limit = SIZE_MAX, client_budget;
 
 /* SIZE_MAX if the file is missing, or says "max". */
 static size_t read_limit(const char *folder, const char *name)
@@ -134,6 +136,16 @@ size_t memory_scale_to(size_t full_size, size_t memory)
 size_t memory_scale(size_t full_size)
 {
     return memory_scale_to(full_size, memory_limit());
+}
+
+void memory_note_client_budget(size_t bytes)
+{
+    client_budget = MIN(bytes, MEMORY_AMPLE_BYTES);
+}
+
+size_t memory_scale_reply(size_t full_size)
+{
+    return memory_scale_to(full_size, MAX(memory_limit(), PARTS_FOR_CLIENTS * client_budget));
 }
 
 size_t memory_resident(void)

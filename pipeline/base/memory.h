@@ -23,6 +23,11 @@ size_t memory_limit(void);
 size_t memory_scale(size_t full_size);
 size_t memory_scale_to(size_t full_size, size_t memory);
 
+/* The same for a reply, which also keeps its size where the budget for clients has been raised.
+ * Note that budget before any thread starts. */
+void memory_note_client_budget(size_t bytes);
+size_t memory_scale_reply(size_t full_size);
+
 /* What the process holds now. */
 size_t memory_resident(void);
 

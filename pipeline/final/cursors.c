@@ -156,8 +156,10 @@ static void finish_unsure(struct cursor *cursor, int64_t zxid)
 static void take_txns(struct cursor *cursor, const struct log_scan *scan)
 {
     size_t taken = 0;
-    for (; taken < scan->txns->len && !page_is_full(&cursor->page); taken++) {
+    for (; taken < scan->txns->len; taken++) {
         struct txn *txn = scan->txns->pdata[taken];
+        if (!page_takes_txn(&cursor->page, txn->bytes))
+            break;
         if (!examine(cursor, txn)) {
             finish_unsure(cursor, txn->zxid);
             return;
@@ -223,7 +225,7 @@ static void step(struct cursor *cursor)
     size_t work_max = ++cursors->work + STEP_WORK;
     struct txn *txn;
     while ((txn = committed_log_find(&state->recent, cursor->examined + 1)) &&
-           cursors->work < work_max && !page_is_full(&cursor->page))
+           cursors->work < work_max && page_takes_txn(&cursor->page, txn->bytes))
         examine(cursor, txn);
     bool behind = cursor->examined < state->zxid;
     if (events_check_access(cursor->request, &state->tree) != STATUS_OK ||

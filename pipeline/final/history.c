@@ -57,7 +57,7 @@ static bool take_scan(struct history *history, const struct log_scan *scan)
         struct txn *txn = scan->txns->pdata[i];
         if (txn->time_ms < request->ops[0].scan.since_ms - CLOCK_STEP_MS_MAX)
             return true;
-        if (!page_is_full(&history->page)) {
+        if (page_takes_txn(&history->page, txn->bytes)) {
             events_collect(request, histories->state, txn, &history->page);
             result->scan.zxid = txn->zxid;
         } else if (has_events(request, histories->state, txn)) {

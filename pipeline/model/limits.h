@@ -86,13 +86,15 @@ _Static_assert(PATH_BYTES_MAX < 2692, "a path must fit an entry of a PostgreSQL 
 
 static inline size_t page_bytes_max(void)
 {
-    return memory_scale(PAGE_BYTES_MAX);
+    return memory_scale_reply(PAGE_BYTES_MAX);
 }
 
-/* What the reads of one multi may return. */
+/* What the reads of one multi may return. One node with a page below it always fits. */
 static inline size_t multi_read_bytes_max(void)
 {
-    return memory_scale(TXN_BYTES_MAX);
+    size_t scaled = memory_scale_reply(TXN_BYTES_MAX);
+    size_t one_get = page_bytes_max() + 2 * (size_t)(VALUE_BYTES_MAX + ACL_BYTES_MAX);
+    return scaled > one_get ? scaled : one_get;
 }
 
 /* How much of a listing or of the log one reply has taken in. */
@@ -114,6 +116,15 @@ static inline bool page_is_full(const struct page *page)
     return page->limit > 0 &&
            (page->items >= (size_t)page->limit || page->bytes >= page_bytes_max() ||
             page->passed_over >= PAGE_ITEMS_MAX);
+}
+
+/* Whether a page of the log goes on with a transaction. One that is larger than a page gets a page
+ * to itself, so that those before it can be sent even if it cannot. */
+static inline bool page_takes_txn(struct page *page, size_t txn_bytes)
+{
+    if (page->items > 0 && txn_bytes > page_bytes_max())
+        page->bytes += page_bytes_max();
+    return !page_is_full(page);
 }
 
 /* No budget counts a page until it is sent, so those that are being filled share one page's bytes.

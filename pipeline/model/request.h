@@ -55,6 +55,8 @@ struct request {
     int64_t cxid;        /* The client's number for this request. */
     bool int32_versions; /* Its conditions name only the low 32 bits of a version. */
     bool unthrottled;    /* Its port waits where another would be throttled. */
+    /* What the follower that is to reply allows a multi's gets, or 0. */
+    size_t read_bytes_max;
     void (*done)(struct request *request);
     void *context;
     int tag; /* The handler's own, like `context`. */

@@ -374,12 +374,13 @@ enum status prepare_get(struct draft *draft, const struct op *op, struct result 
     draft->reply_bytes += value_size(result->value);
     if (op->read.scope != SCOPE_NODE)
         list(draft, op, result);
-    if (draft->request->status != STATUS_OK || draft_make_room(draft, 0, 0) != STATUS_OK ||
-        draft->reply_bytes <= multi_read_bytes_max())
-        return draft->request->status;
-    return request_fail(draft->request, STATUS_TOO_LARGE, NULL,
-                        "with this gateway's memory, one transaction may get %zu bytes",
-                        multi_read_bytes_max());
+    struct request *request = draft->request;
+    size_t most = request->read_bytes_max ? request->read_bytes_max : multi_read_bytes_max();
+    if (request->status != STATUS_OK || draft_make_room(draft, 0, 0) != STATUS_OK ||
+        draft->reply_bytes <= most)
+        return request->status;
+    return request_fail(request, STATUS_TOO_LARGE, NULL,
+                        "with this gateway's memory, one transaction may get %zu bytes", most);
 }
 
 static enum status replace_acl(struct draft *draft, const struct op *op, const char *path,

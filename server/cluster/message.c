@@ -51,6 +51,7 @@ static void put_request(GString *out, const struct request *request, bool ping_o
         wire_put_bytes(out, request->idempotency, sizeof *request->idempotency);
         wire_put_varint(out, request->key.time_ms);
         wire_put_varint(out, request->key.sequence);
+        wire_put_varint(out, (int64_t)multi_read_bytes_max());
     }
     wire_put_u8(out, request->internal);
     wire_put_varint(out, request->session.id);
@@ -81,6 +82,7 @@ static struct request *get_write(struct wire_reader *in)
     request->idempotency = g_memdup2(idempotency.data, idempotency.size);
     request->key.time_ms = wire_get_varint(in);
     request->key.sequence = wire_get_varint(in);
+    request->read_bytes_max = (size_t)wire_get_varint(in);
     in->failed |= (idempotency.data && idempotency.size != sizeof *request->idempotency) ||
                   (shape == SHAPE_SINGLE && request->op_count != 1) ||
                   !request_needs_leader(request);

@@ -89,12 +89,20 @@ static void add_node(struct exchange *exchange, const struct listed_node *then)
     undo->nodes++;
 }
 
+/* The rest of the budget is room for the node that passes this. */
+static size_t source_bytes_max(const struct exchange *exchange)
+{
+    size_t ceiling = budget_ceiling(exchange->listener->options.budget);
+    return MIN(SOURCE_BYTES_MAX, ceiling - ceiling / 8);
+}
+
 static bool source_is_full(const struct exchange *exchange)
 {
     const struct undo *undo = undo_of(exchange);
     bool is_later_part = undo->request->ops[0].after != NULL;
+    size_t bytes = exchange->connection->reply->len;
     return undo->nodes >= (is_later_part ? PART_NODES_MAX : SOURCE_NODES_MAX) ||
-           exchange->connection->reply->len >= (is_later_part ? PART_BYTES_MAX : SOURCE_BYTES_MAX);
+           bytes >= source_bytes_max(exchange) || (is_later_part && bytes >= PART_BYTES_MAX);
 }
 
 static void end_line_read(struct exchange *exchange, bool has_zxid)
@@ -135,10 +143,11 @@ static void take_page(struct exchange *exchange, struct request *read)
             op->mirror.until = g_strdup(node->path);
     }
     if (op->mirror.until && !op->mirror.parts)
-        problem_set(&exchange->problem, STATUS_TOO_LARGE,
-                    "one undo reads at most %d nodes, and %d MiB of paths and changed values; with "
-                    "parts, the change is made in several transactions",
-                    SOURCE_NODES_MAX, SOURCE_BYTES_MAX / MIB);
+        problem_set(
+            &exchange->problem, STATUS_TOO_LARGE,
+            "one undo reads at most %d nodes, and %zu MiB of paths and changed values; with "
+            "parts, the change is made in several transactions",
+            SOURCE_NODES_MAX, source_bytes_max(exchange) / MIB);
     else if (op->mirror.until || !undo->cursor)
         undo->step = undo->gone_within ? READ_COUNTERS : SUBMIT;
     undo->scanned_zxid = op->mirror.to_zxid;
@@ -262,6 +271,7 @@ static bool leaves_to_leader(struct exchange *exchange)
     mirror->refusal = problem->status;
     mirror->refusal_detail = g_steal_pointer(&problem->detail);
     undo->oldest_zxid = problem->oldest_zxid;
+    connection_drop_reply(exchange->connection);
     undo->step = SUBMIT;
     return true;
 }

@@ -29,7 +29,7 @@ static bool render_page(struct exchange *exchange, const struct request *request
     const GArray *events = request->results[0].scan.events;
     return problem_set(&exchange->problem, too_long,
                        "the transaction at zxid %" G_GINT64_FORMAT " is too large for one reply "
-                       "within --max-client-memory: ask for a narrower path, or for a stream",
+                       "within --max-client-memory: ask for a narrower path",
                        g_array_index(events, struct event, events->len - 1).txn->zxid);
 }
 

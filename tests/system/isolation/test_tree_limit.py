@@ -65,7 +65,7 @@ def test_the_log_and_the_status_tell_of_a_full_tree(start_gateway):
     gateway.wait_for_log("refusing writes that the tree has no room for")
     assert gateway.log.count("no room") == 1
     assert gateway.api.stats()["tree_bytes"] == metric(gateway, "tree_bytes")
-    assert "Tree: 94% of --max-tree-bytes" in run_pgkeeper("status", "--url", gateway.url).stdout
+    assert "Tree: 94% of its limit" in run_pgkeeper("status", "--url", gateway.url).stdout
 
 
 def test_a_heartbeat_may_grow_a_little_in_a_full_tree(start_gateway):
@@ -140,20 +140,37 @@ def test_a_gateway_in_little_memory_survives_being_filled(start_gateway):
 
 @pytest.mark.release_only
 def test_replies_shrink_with_the_memory(start_gateway):
-    api, value = capped(start_gateway, 300, "--lease-ms", 30_000).api, "\x01" * MIB
+    leader, value = start_gateway("--lease-ms", 30_000), "\x01" * MIB
+    api = capped(start_gateway, 300, "--lease-ms", 30_000, database=leader.database).api
+    put(api, "/app", value)
     last = [put(api, f"/app/{number}", value) for number in range(12)][-1]
-    api.post("/v1/copy/copy?from=/app", expect=200)
+    earlier = put(api, "/copy")
+    api.post("/v1/copy/copy/app?from=/app", expect=200)
+    later = put(api, "/copy")
     for target in "nodes/app?recursive", f"nodes/app?recursive&at={last}", "history/app?recursive":
         assert "next" in api.get(f"/v1/{target}", expect=200).json
     gets = [{"op": "get", "path": f"/app/{number}"} for number in range(12)]
     assert outcome(multi(api, *gets)) == (413, "too_large")
     assert multi(api, *gets[:2], expect=200)["results"][1]["data"] == value
+    leader.api.post("/v1/multi", json={"ops": gets[:4]}, expect=200)
 
-    refusal = api.get(f"/v1/watch/copy?recursive&after={last}", expect=410)
-    assert f"zxid {last + 1} is too large" in refusal["detail"]
-    assert refusal["oldest_zxid"] == last + 2
-    api.get("/v1/history/copy?recursive", expect=413)
-    api.get(f"/v1/watch/copy/0?after={last}", expect=200)
+    assert api.get(f"/v1/watch/copy?recursive&after={last}", expect=200)["zxid"] == earlier
+    refusal = api.get(f"/v1/watch/copy?recursive&after={earlier}", expect=410)
+    assert f"zxid {earlier + 1} is too large" in refusal["detail"]
+    assert refusal["oldest_zxid"] == later
+    assert api.get("/v1/history/copy?recursive", expect=200)["next"] == later
+    api.get(f"/v1/history/copy?recursive&before={later}", expect=413)
+    api.get(f"/v1/watch/copy/app/0?after={last}", expect=200)
+
+
+def test_an_undo_that_outgrows_the_memory_for_clients_goes_in_parts(start_gateway):
+    gateway = start_gateway("--max-client-memory", "4MiB", "--lease-ms", 30_000)
+    good = [put(gateway.api, f"/app/{number}", "x" * (MIB // 4)) for number in range(20)][-1]
+    gateway.api.delete("/v1/nodes/app?recursive", expect=200)
+    undo = "undo", "/app", "--to", str(good), "--url", gateway.url
+    assert "with --parts" in run_pgkeeper(*undo).stderr
+    assert run_pgkeeper(*undo, "--parts").returncode == 0
+    assert len(gateway.api.get("/v1/nodes/app?children")["children"]) == 20
 
 
 @pytest.mark.parametrize("small_one_leads", [True, False])
