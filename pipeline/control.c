@@ -191,6 +191,9 @@ static void run_upkeep(struct pipeline *pipeline)
         return;
     int64_t stall_ms = sync_stall_ms(&pipeline->sync, now_ms);
     submit_all(pipeline, upkeep_expire_sessions(upkeep, now_ms, stall_ms));
+    /* An idle leader has only its beat to tell it that no write could be made. */
+    if (service->cluster.beat_sent_ms)
+        stall_ms = MAX(stall_ms, now_ms - service->cluster.beat_sent_ms);
     if (!backlog_is_full(&pipeline->backlog))
         submit_all(pipeline, upkeep_reap_nodes(upkeep, now_ms, stall_ms));
 }

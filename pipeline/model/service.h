@@ -22,6 +22,9 @@ struct cluster_view {
     int64_t current_until_ms; /* Until then `leader_zxid` is news, and not from a backlog. */
     bool leader_stalled;
     int64_t leader_writable_ms; /* When it last said that they do not, on the steady clock. */
+
+    /* On the leader: when it sent PostgreSQL a beat that is still unanswered, or 0. */
+    int64_t beat_sent_ms;
 };
 
 struct service {

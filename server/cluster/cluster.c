@@ -412,6 +412,9 @@ void cluster_flush(struct cluster *cluster)
              is_trip_due(cluster, TRIP_PAUSE_MS_MAX))
         event.type = EVENT_READ_LEASE_WANTED;
     step(cluster, event);
+    const struct election *election = &cluster->election;
+    bool beats = election->query == QUERY_BEAT || election->query == QUERY_READ_LEASE;
+    pipeline_cluster_view(cluster->pipeline)->beat_sent_ms = beats ? election->asked_ms : 0;
     send_scout(cluster);
     struct stored_row *row = cluster->term ? g_steal_pointer(&cluster->term->committed) : NULL;
     hub_flush(&cluster->hub, cluster->election.applied, row);

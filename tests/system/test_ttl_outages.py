@@ -51,6 +51,18 @@ def test_an_outage_longer_than_a_ttl_ends_no_node(database, start_gateway, start
     await_end(gateway, "dead")
 
 
+def test_an_idle_leader_does_not_count_the_wait_for_a_silent_postgresql(database, start_gateway,
+                                                                        start_proxy):
+    link = start_proxy(database.postgres.port)
+    gateway = start_gateway(database=database, conninfo=database.conninfo(link.port))
+    assert beat(gateway, "live") == 201
+    link.stall()
+    time.sleep(TTL_S - 0.4)
+    link.heal()
+    time.sleep(0.6)
+    assert beat(gateway, "live") == 200
+
+
 def test_a_successor_does_not_count_the_wait_for_the_lease(start_gateway):
     leader = start_gateway("--lease-ms", (TTL_S + 2) * 1000)
     follower = start_gateway(database=leader.database)
