@@ -52,6 +52,7 @@ void path_index_climb(const struct path_index *index, const char *path,
         return;
     char ancestor[PATH_BYTES_MAX + 1];
     size_t length = path_length_to_depth(path, index->deepest);
+    length = MIN(length, PATH_BYTES_MAX);
     memcpy(ancestor, path, length);
     for (; length > 0; length--) {
         if (!index->by_length[length] || (length > 1 && path[length] && path[length] != '/'))
