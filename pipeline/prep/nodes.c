@@ -375,7 +375,9 @@ enum status prepare_get(struct draft *draft, const struct op *op, struct result 
     if (op->read.scope != SCOPE_NODE)
         list(draft, op, result);
     struct request *request = draft->request;
-    size_t most = request->read_bytes_max ? request->read_bytes_max : multi_read_bytes_max();
+    size_t most = multi_read_bytes_max();
+    if (request->read_bytes_max)
+        most = MIN(most, request->read_bytes_max);
     if (request->status != STATUS_OK || draft_make_room(draft, 0, 0) != STATUS_OK ||
         draft->reply_bytes <= most)
         return request->status;

@@ -163,6 +163,16 @@ def test_replies_shrink_with_the_memory(start_gateway):
     api.get(f"/v1/watch/copy/app/0?after={last}", expect=200)
 
 
+@pytest.mark.release_only
+def test_a_small_leader_limits_the_gets_of_a_large_follower(start_gateway):
+    leader = capped(start_gateway, 300, "--lease-ms", 30_000)
+    api = start_gateway("--lease-ms", 30_000, database=leader.database).api
+    put(api, "/large", "x" * MIB)
+    get = {"op": "get", "path": "/large"}
+    multi(api, get, get, expect=200)
+    assert outcome(multi(api, *[get] * 8)) == (413, "too_large")
+
+
 def test_an_undo_that_outgrows_the_memory_for_clients_goes_in_parts(start_gateway):
     gateway = start_gateway("--max-client-memory", "4MiB", "--lease-ms", 30_000)
     good = [put(gateway.api, f"/app/{number}", "x" * (MIB // 4)) for number in range(20)][-1]
