@@ -122,6 +122,11 @@ void holding_set(struct holding *holding, size_t own, bool awaits_client)
     }
 }
 
+size_t budget_weigh_txn(const struct budget *budget, const struct txn *txn)
+{
+    return MIN(sizeof *txn + txn->bytes + txn->count * sizeof(struct change), budget->limit / 2);
+}
+
 void holding_share(struct holding *holding, const void *thing, size_t bytes)
 {
     struct budget *budget = holding->budget;

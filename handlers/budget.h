@@ -7,6 +7,7 @@
 
 #include "pipeline/base/fair.h"
 #include "pipeline/model/client.h"
+#include "pipeline/model/data/txn.h"
 #include "pipeline/model/limits.h"
 
 enum { HOLDING_BYTES_ASSURED = 16 * KIB, HOLDING_RANKS = 65 };
@@ -53,6 +54,10 @@ bool holding_make_room(struct holding *holding, size_t own);
 
 /* `awaits_client` says that only the client's reading or sending can free the bytes. */
 void holding_set(struct holding *holding, size_t own, bool awaits_client);
+
+/* What a transaction counts as. A watcher has to get past each one, so that is never more than half
+ * of the limit. */
+size_t budget_weigh_txn(const struct budget *budget, const struct txn *txn);
 
 /* For a value or a transaction, which the budget counts once however many hold it. */
 void holding_share(struct holding *holding, const void *thing, size_t bytes);

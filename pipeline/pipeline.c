@@ -47,14 +47,24 @@ void pipeline_run_tasks(struct pipeline *pipeline)
     scheduler_run_tasks(&pipeline->scheduler);
 }
 
+/* Requests that do not wait for one another could keep the long reads waiting for ever. */
+static bool is_prolonged(const struct request *request)
+{
+    return request->was_long && !request_is_write(request);
+}
+
 void pipeline_prolong(struct pipeline *pipeline, struct request *request)
 {
+    if (!is_prolonged(request))
+        return;
     backlog_add_work(&pipeline->backlog, request, WORK_TURN_MAX);
     pipeline->backlog.half_written++;
 }
 
 void pipeline_release(struct pipeline *pipeline, struct request *request)
 {
+    if (!is_prolonged(request))
+        return;
     backlog_discharge(&pipeline->backlog, request);
     pipeline->backlog.half_written--;
 }

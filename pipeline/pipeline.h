@@ -79,8 +79,9 @@ bool pipeline_gets_room(struct pipeline *pipeline, struct task *task,
 /* Runs every task that waits for a turn, as a port needs before it stops. */
 void pipeline_run_tasks(struct pipeline *pipeline);
 
-/* A read that is done goes on counting as a whole turn's work while its reply is written. So others
- * wait for it, and do not pile up half written. The first may be called in the request's `done`. */
+/* A long read that is done goes on counting as a whole turn's work while its reply is written. So
+ * others wait for it, and do not pile up half written. The first may be called in the request's
+ * `done`. */
 void pipeline_prolong(struct pipeline *pipeline, struct request *request);
 void pipeline_release(struct pipeline *pipeline, struct request *request);
 

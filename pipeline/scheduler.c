@@ -144,7 +144,8 @@ static size_t write_bytes(const struct request *request)
 static void let_in(struct scheduler *scheduler, struct request *request, size_t work)
 {
     scheduler->turn_work += work;
-    if (work > WORK_SHORT_MAX)
+    request->was_long = work > WORK_SHORT_MAX;
+    if (request->was_long)
         backlog_add_work(scheduler->backlog, request, work);
 }
 

@@ -144,7 +144,9 @@ void connections_cut_overdue(struct listener *listener)
 
 void connection_weigh(struct connection *connection)
 {
-    size_t bytes = connection->cut ? 0 : connection->body->len + connection->reply->len;
+    size_t bytes = connection->cut
+                       ? 0
+                       : connection->body->len + connection->reply->len + connection->kept_bytes;
     connection->listener->buffered_bytes -= connection->holding.own;
     connection->listener->buffered_bytes += bytes;
     holding_set(&connection->holding, bytes, true);

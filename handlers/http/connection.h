@@ -33,7 +33,8 @@ struct connection {
 
     /* The buffers outlast an exchange, so that most allocate nothing. */
     GString *target, *body, *reply;
-    struct holding holding; /* For `body` and `reply`. */
+    size_t kept_bytes;      /* What a long reply is still to be written from. */
+    struct holding holding; /* For those bytes, `body` and `reply`. */
 };
 
 /* The connection must be all zero. */

@@ -2,6 +2,7 @@
 
 #include "handlers/http/admission.h"
 #include "handlers/http/delays.h"
+#include "handlers/http/output/long_reply.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/route.h"
 #include "handlers/http/routes/stream.h"
@@ -23,6 +24,7 @@ static void end_exchange(struct exchange *exchange)
     if (exchange->phase == PHASE_NONE)
         return;
     exchange->listener->unfinished -= exchange->phase == PHASE_ANSWERING;
+    long_reply_end(exchange);
     g_clear_pointer(&exchange->response, MHD_destroy_response);
     g_clear_pointer(&exchange->stream, stream_free);
     exchange_clear(exchange);
@@ -37,7 +39,10 @@ static void give_up_buffers(struct holding *holding)
     struct socket_context *context =
         CONTAINER_OF(holding, struct socket_context, connection.holding);
     holding->budget->drops++;
-    if (context->exchange.response || !context->connection.body->len) {
+    if (context->exchange.long_reply && !context->exchange.response) {
+        long_reply_refuse(&context->exchange);
+    } else if (context->exchange.response || !context->connection.body->len) {
+        long_reply_end(&context->exchange);
         connection_cut(&context->connection);
     } else {
         connection_drop_body(&context->connection);
@@ -127,10 +132,10 @@ static bool is_long_to_serve(const struct exchange *exchange)
 static void advance(struct exchange *exchange)
 {
     while (!exchange->request && !exchange->response && !task_is_waiting(&exchange->turn)) {
-        if (exchange->half_rendered) {
-            /* Every long read waits for one that is half rendered, so this claims to be small. */
+        if (exchange->long_reply) {
+            /* Every long read waits for one that is being measured, so this claims to be small. */
             if (exchange_gets_turn(exchange, 0))
-                exchange_render_on(exchange);
+                long_reply_go_on(exchange);
         } else if (needs_ping(exchange)) {
             exchange_submit(exchange, request_new(OP_PING), NULL);
         } else if (exchange->problem.status == STATUS_OK) {
@@ -172,6 +177,8 @@ static void take_turn(struct task *task)
     struct exchange *exchange = CONTAINER_OF(task, struct exchange, turn);
     if (exchange->stream)
         stream_fill(exchange);
+    else if (exchange->long_reply && exchange->response)
+        long_reply_go_on(exchange);
     else
         advance(exchange);
     parking_wake(&exchange->listener->parking, &exchange->connection->waiter);

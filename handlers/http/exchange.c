@@ -15,19 +15,11 @@ void exchange_init(struct exchange *exchange, struct connection *connection, con
     };
 }
 
-static void end_rendering(struct exchange *exchange)
-{
-    pipeline_release(exchange->listener->pipeline, exchange->half_rendered);
-    request_free(g_steal_pointer(&exchange->half_rendered));
-}
-
 void exchange_clear(struct exchange *exchange)
 {
     task_cancel(&exchange->turn);
     if (g_steal_pointer(&exchange->in_hashing.data))
         g_queue_unlink(&exchange->listener->hashing, &exchange->in_hashing);
-    if (exchange->half_rendered)
-        end_rendering(exchange);
     struct request *request = g_steal_pointer(&exchange->request);
     if (request) {
         request->context = NULL;
@@ -45,20 +37,6 @@ bool exchange_gets_turn(struct exchange *exchange, size_t bytes)
 {
     return pipeline_gets_turn(exchange->listener->pipeline, &exchange->turn, exchange->identity,
                               bytes);
-}
-
-void exchange_render_later(struct exchange *exchange, struct request *request, render_fn *rest)
-{
-    exchange->half_rendered = request;
-    exchange->render = rest;
-    pipeline_prolong(exchange->listener->pipeline, request);
-}
-
-void exchange_render_on(struct exchange *exchange)
-{
-    exchange->render(exchange, exchange->half_rendered);
-    if (exchange->response || exchange->problem.status != STATUS_OK)
-        end_rendering(exchange);
 }
 
 GArray *exchange_visible_loads(const struct exchange *exchange)
@@ -186,7 +164,7 @@ static void request_done(struct request *request)
             exchange->render(exchange, request);
         parking_wake(&exchange->listener->parking, &exchange->connection->waiter);
     }
-    if (!exchange || !exchange->half_rendered)
+    if (!exchange || !exchange->long_reply)
         request_free(request);
 }
 

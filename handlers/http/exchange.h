@@ -46,8 +46,7 @@ struct exchange {
 
     struct request *request; /* In the pipeline. */
     render_fn *render;
-    struct request *half_rendered;
-    size_t rendered_items;
+    struct long_reply *long_reply; /* It has taken over the request that is done. */
     bool waits_long;
     struct task turn;                                           /* For its long work. */
     char new_token[MAX((int)TOKEN_SIZE, (int)USER_TOKEN_SIZE)]; /* The one that is being made. */
@@ -62,8 +61,8 @@ struct exchange {
 
 void exchange_init(struct exchange *exchange, struct connection *connection, const char *method);
 
-/* A request still in the pipeline is left to end by itself. The response and the stream must be
- * gone. */
+/* A request still in the pipeline is left to end by itself. The response, the long reply and the
+ * stream must be gone. */
 void exchange_clear(struct exchange *exchange);
 
 /* Sets the identity from the request's credentials. A verdict against them also sets the problem.
@@ -80,11 +79,6 @@ bool exchange_review(struct exchange *exchange);
 
 /* Whether long work may go on now. If not, the exchange goes on in its turn. */
 bool exchange_gets_turn(struct exchange *exchange, size_t bytes);
-
-/* For a `render` that has written only a part. `rest` is called, in turns, until it replies. It
- * must not need what the result borrows from the tree. */
-void exchange_render_later(struct exchange *exchange, struct request *request, render_fn *rest);
-void exchange_render_on(struct exchange *exchange);
 
 /* A new array of struct load. An ordinary user sees only its own. */
 GArray *exchange_visible_loads(const struct exchange *exchange);

@@ -24,6 +24,9 @@ struct worker {
     bool stopping;
 };
 
+static pthread_mutex_t large_room = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool is_worker, has_large_room;
+
 struct mailbox *mailbox_new(void)
 {
     /* The first error sets up its domain without a lock, so it must not be left to two workers. */
@@ -90,14 +93,32 @@ static struct job *next_job(struct worker *worker)
     return link ? link->data : NULL;
 }
 
+void worker_take_large_room(void)
+{
+    if (is_worker && !has_large_room)
+        has_large_room = pthread_mutex_lock(&large_room) == 0;
+}
+
+/* libpq never shrinks a connection's buffers, and the allocator keeps a thread's pages for it. */
+static void leave_large_room(struct worker *worker)
+{
+    db_disconnect(worker->db);
+    memory_hand_over();
+    has_large_room = false;
+    pthread_mutex_unlock(&large_room);
+}
+
 static void *run(void *context)
 {
     struct worker *worker = context;
+    is_worker = true;
     for (struct job *job; (job = next_job(worker));) {
         if (worker->db)
             db_drop_if_closed(worker->db);
         if (!job->work(job, worker->db, &job->error) && worker->db)
             db_disconnect(worker->db);
+        if (has_large_room)
+            leave_large_room(worker);
         post(worker->mailbox, job);
     }
     return NULL;

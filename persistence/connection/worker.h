@@ -1,5 +1,5 @@
 /* Threads that wait on PostgreSQL so that the loop's thread need not. Each has one connection, and
- * does its jobs in order. Only the loop's thread calls these functions. */
+ * does its jobs in order. Only the loop's thread calls these functions, but for the last. */
 #pragma once
 
 #include "persistence/connection/db.h"
@@ -38,3 +38,7 @@ void worker_interrupt(struct worker *worker);
 
 /* Interrupts it, waits until its jobs are in the mailbox, and frees it. */
 void worker_stop(struct worker *worker);
+
+/* For a job that is about to use much of the process's memory. It waits until no other such job is
+ * under way. When the job ends, its connection is closed. On another thread this does nothing. */
+void worker_take_large_room(void);

@@ -227,10 +227,6 @@ static void put_change(GString *const *columns, struct encoder *out, const struc
 
 void log_row_encode(struct log_row *row, struct txn *const *txns, size_t count)
 {
-    if (row->bytes > BUFFER_BYTES_KEPT) {
-        log_row_clear(row);
-        log_row_init(row);
-    }
     for (size_t i = 0; i < LOG_COLUMN_COUNT; i++) {
         if (i != LOG_DETAILS)
             array_begin(row->buffers[i], element_types[i]);
@@ -289,6 +285,14 @@ static bool get_change(struct decoder *in, struct txn *txn)
     return true;
 }
 
+static size_t count_repeats(struct wire_reader zxids, int64_t zxid)
+{
+    size_t count = 0;
+    while (zxids.left > 0 && array_get_int(&zxids) == zxid)
+        count++;
+    return count;
+}
+
 static bool get_txns(struct decoder *in, int64_t first_zxid, int64_t last_zxid, GPtrArray *txns)
 {
     struct wire_reader *columns = in->columns;
@@ -302,6 +306,7 @@ static bool get_txns(struct decoder *in, int64_t first_zxid, int64_t last_zxid, 
             if (zxid < 1 || (txn ? zxid - 1 != txn->zxid : zxid != first_zxid))
                 return false;
             g_ptr_array_add(txns, txn = txn_new(zxid, time_ms, session_id, user));
+            txn_reserve(txn, 1 + count_repeats(columns[LOG_ZXIDS], zxid));
         }
         if (!in->format_1) {
             txn->peer = array_get_address(&columns[LOG_PEERS]);
@@ -358,7 +363,13 @@ struct stored_row *stored_row_new(struct log_row *scratch, struct log_position b
                                   struct txn *const *txns, size_t count)
 {
     log_row_encode(scratch, txns, count);
-    return store_columns(before, txns[0]->zxid, txns[count - 1]->zxid, scratch->columns);
+    struct stored_row *row =
+        store_columns(before, txns[0]->zxid, txns[count - 1]->zxid, scratch->columns);
+    if (scratch->bytes > BUFFER_BYTES_KEPT) {
+        log_row_clear(scratch);
+        log_row_init(scratch);
+    }
+    return row;
 }
 
 struct stored_row *stored_row_ref(struct stored_row *row)

@@ -81,8 +81,8 @@ enum {
 _Static_assert(JSON_BODY_BYTES_MAX < TXN_BYTES_MAX, "a full multi must fit one transaction");
 _Static_assert(PATH_BYTES_MAX < 2692, "a path must fit an entry of a PostgreSQL index");
 
-/* A reply is built whole, and JSON can make a value six times as long. So with little memory these
- * two shrink as the budget for clients does. */
+/* What a reply shows stays in memory until it is sent. So with little memory these two shrink as
+ * the budget for clients does. */
 
 static inline size_t page_bytes_max(void)
 {
@@ -119,7 +119,7 @@ static inline bool page_is_full(const struct page *page)
 }
 
 /* Whether a page of the log goes on with a transaction. One that is larger than a page gets a page
- * to itself, so that those before it can be sent even if it cannot. */
+ * to itself, since the budget for clients may have room for no more. */
 static inline bool page_takes_txn(struct page *page, size_t txn_bytes)
 {
     if (page->items > 0 && txn_bytes > page_bytes_max())

@@ -80,6 +80,7 @@ struct request {
     size_t bytes;          /* What it counts toward the limit on waiting writes. */
     size_t growth;         /* What it counts toward the limit on the tree. */
     size_t work;           /* What it counts toward the long requests under way. */
+    bool was_long;         /* It has had to wait for those. */
     bool held;             /* Prep's answer rests on writes that are not yet committed. */
     bool forwarded;        /* It came from a follower, which does any waiting itself. */
     bool internal;  /* The server's own: not counted, not throttled, and renews no session. */

@@ -28,7 +28,9 @@ struct worker *replica_start_worker(const struct db_options *options, struct mai
 static bool load(struct job *job, struct db *db, GError **error)
 {
     struct loaded_tree *tree = &CONTAINER_OF(job, struct load_job, job)->tree;
-    return tree->state || loader_load(db, tree, error);
+    bool loaded = tree->state || loader_load(db, tree, error);
+    db_disconnect(db); /* Or libpq would keep a buffer for the largest row. */
+    return loaded;
 }
 
 static void warn_if_too_large(struct overview overview)
@@ -94,12 +96,9 @@ static bool decode_sent_rows(struct read_job *read)
     return true;
 }
 
-static bool read_rows(struct job *job, struct db *db, GError **error)
+static bool read_stored_rows(struct read_job *read, struct db *db, GError **error)
 {
-    struct read_job *read = CONTAINER_OF(job, struct read_job, job);
     const struct log_position *until = &read->until;
-    if (decode_sent_rows(read))
-        return true;
     read->continuation = log_read_on(db, &read->position, until->zxid, read->txns, error);
     if (read->continuation == LOG_FAILED || read->continuation == LOG_TRIMMED)
         return read->continuation == LOG_TRIMMED;
@@ -110,6 +109,21 @@ static bool read_rows(struct job *job, struct db *db, GError **error)
     return (leads_there && read->continuation == LOG_CONTINUED) ||
            db_fail(error, "the log lacks the leader's commit at zxid %" G_GINT64_FORMAT,
                    until->zxid);
+}
+
+/* A follower must not wait for room, as other readers do. But it too closes a connection that has
+ * read a large row, since libpq never shrinks its buffer. */
+static bool read_rows(struct job *job, struct db *db, GError **error)
+{
+    struct read_job *read = CONTAINER_OF(job, struct read_job, job);
+    if (decode_sent_rows(read))
+        return true;
+    bool sound = read_stored_rows(read, db, error);
+    for (guint i = 0; i < read->txns->len; i++) {
+        if (log_row_is_large(((const struct txn *)read->txns->pdata[i])->bytes))
+            db_disconnect(db);
+    }
+    return sound;
 }
 
 static void apply_rows(struct job *job, const GError *error)

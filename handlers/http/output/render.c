@@ -1,7 +1,6 @@
 #include "handlers/http/output/render.h"
 
 #include "pipeline/model/access/permission.h"
-#include "pipeline/model/limits.h"
 
 void render_stat(GString *out, const char *name, const struct node_stat *stat)
 {
@@ -77,14 +76,28 @@ void render_grants(GString *out, const struct user *user)
     }
 }
 
+static void render_after_value(GString *out, const struct value *value,
+                               const struct node_stat *stat)
+{
+    if (!value)
+        json_bool(out, "null", true);
+    render_stat_and_kind(out, stat);
+}
+
 void render_node(GString *out, const char *path, const struct value *value,
                  const struct node_stat *stat)
 {
     json_text(out, "path", path);
     json_value(out, value);
-    if (!value)
-        json_bool(out, "null", true);
-    render_stat_and_kind(out, stat);
+    render_after_value(out, value, stat);
+}
+
+void render_node_piece(struct pieces *pieces, const char *path, const struct value *value,
+                       const struct node_stat *stat)
+{
+    json_text(pieces->out, "path", path);
+    pieces_value(pieces, value);
+    render_after_value(pieces->out, value, stat);
 }
 
 bool render_event_start(GString *out, const struct event *event)
@@ -109,61 +122,100 @@ bool render_event_start(GString *out, const struct event *event)
     return true;
 }
 
-bool render_events(GString *out, const struct request *request, event_renderer *add_members,
-                   size_t bytes_max)
+static void render_next_name(GString *out, const struct result *result)
 {
-    const GArray *events = request->results[0].scan.events;
-    json_begin_array(out, "events");
-    for (guint i = 0; events && i < events->len; i++) {
-        const struct event *event = &g_array_index(events, struct event, i);
-        if (render_event_start(out, event))
-            json_value(out, event->change->node.value);
-        if (add_members)
-            add_members(out, event, request);
-        json_end_object(out);
-        if (out->len > bytes_max)
-            return false;
-    }
-    json_end_array(out);
-    return true;
-}
-
-enum { SLICE_BYTES = 256 * KIB };
-
-void page_render_names(GString *out, const char *name, const struct result *result)
-{
-    const GPtrArray *names = result->names;
-    json_texts(out, name, names);
     if (result->next)
         json_text(out, "next", result->next);
     else if (result->more)
-        json_text(out, "next", names->pdata[names->len - 1]);
+        json_text(out, "next", result->names->pdata[result->names->len - 1]);
 }
 
-bool page_render_some_descendants(GString *out, const struct result *result,
-                                  const struct identity *reader, size_t *done)
+void page_render_names(GString *out, const char *name, const struct result *result)
 {
-    size_t start = out->len;
-    if (*done == 0)
-        json_begin_array(out, "descendants");
-    for (; *done < result->nodes->len; ++*done) {
-        if (out->len - start > SLICE_BYTES)
-            return false;
-        const struct listed_node *node = &g_array_index(result->nodes, struct listed_node, *done);
-        json_begin_object(out, NULL);
-        render_node(out, node->path, node->value, &node->stat);
-        render_acl_for(out, node->path, node->acl, reader);
-        json_end_object(out);
+    json_texts(out, name, result->names);
+    render_next_name(out, result);
+}
+
+/* Each of these writes the next item of one list, or returns false. */
+
+static bool write_child(struct pieces *pieces, const struct op *op G_GNUC_UNUSED,
+                        const struct result *result)
+{
+    size_t i;
+    if (!result->names)
+        return false;
+    if (!pieces_next_item(pieces, "children", result->names->len, &i)) {
+        render_next_name(pieces->out, result);
+        return false;
     }
-    json_end_array(out);
-    if (result->next)
-        json_text(out, "next", result->next);
+    json_text(pieces->out, NULL, result->names->pdata[i]);
     return true;
 }
 
-void page_render_descendants(GString *out, const struct result *result,
-                             const struct identity *reader)
+static const struct listed_node *next_node(struct pieces *pieces, const char *name,
+                                           const struct result *result)
 {
-    for (size_t done = 0; !page_render_some_descendants(out, result, reader, &done);)
-        continue;
+    size_t i;
+    return pieces_next_item(pieces, name, result->nodes->len, &i)
+               ? &g_array_index(result->nodes, struct listed_node, i)
+               : NULL;
+}
+
+static bool write_child_stat(struct pieces *pieces, const struct op *op,
+                             const struct result *result)
+{
+    const struct listed_node *child =
+        result->nodes && op->read.with_stats ? next_node(pieces, "stats", result) : NULL;
+    if (child && child->withheld)
+        json_null(pieces->out, NULL);
+    else if (child)
+        render_stat(pieces->out, NULL, &child->stat);
+    return child != NULL;
+}
+
+static bool write_child_size(struct pieces *pieces, const struct op *op,
+                             const struct result *result)
+{
+    const struct listed_node *child =
+        result->nodes && op->read.with_sizes ? next_node(pieces, "sizes", result) : NULL;
+    if (child && child->withheld) {
+        json_null(pieces->out, NULL);
+    } else if (child) {
+        json_begin_object(pieces->out, NULL);
+        json_int(pieces->out, "nodes", child->size.nodes);
+        json_int(pieces->out, "bytes", child->size.bytes);
+        json_end_object(pieces->out);
+    }
+    return child != NULL;
+}
+
+static bool write_descendant(struct pieces *pieces, const struct op *op G_GNUC_UNUSED,
+                             const struct result *result)
+{
+    if (!result->nodes || result->names)
+        return false;
+    const struct listed_node *node = next_node(pieces, "descendants", result);
+    if (!node) {
+        if (result->next)
+            json_text(pieces->out, "next", result->next);
+        return false;
+    }
+    json_begin_object(pieces->out, NULL);
+    render_node_piece(pieces, node->path, node->value, &node->stat);
+    render_acl_for(pieces->out, node->path, node->acl, pieces->request->identity);
+    json_end_object(pieces->out);
+    return true;
+}
+
+bool render_listing_piece(struct pieces *pieces)
+{
+    static bool (*const lists[])(struct pieces *, const struct op *, const struct result *) = {
+        write_child, write_child_stat, write_child_size, write_descendant};
+    const struct request *request = pieces->request;
+    for (; pieces->list < G_N_ELEMENTS(lists); pieces->list++) {
+        if (lists[pieces->list](pieces, &request->ops[pieces->op], &request->results[pieces->op]))
+            return true;
+    }
+    pieces->list = 0;
+    return false;
 }

@@ -1,9 +1,7 @@
 /* The JSON forms that several routes share. */
 #pragma once
 
-#include "handlers/http/output/json_writer.h"
-#include "pipeline/model/op.h"
-#include "pipeline/model/request.h"
+#include "handlers/http/output/pieces.h"
 
 void render_stat(GString *out, const char *name, const struct node_stat *stat);
 
@@ -23,25 +21,18 @@ void render_acl_for(GString *out, const char *path, const struct acl *acl,
 /* The members of a node. */
 void render_node(GString *out, const char *path, const struct value *value,
                  const struct node_stat *stat);
+void render_node_piece(struct pieces *pieces, const char *path, const struct value *value,
+                       const struct node_stat *stat);
 
 /* Begins an event's object and writes all but its value. Returns whether it has one. */
 bool render_event_start(GString *out, const struct event *event);
 
-/* The member "events". `add_members`, unless it is NULL, adds to each. A page holds whole
- * transactions, so it can be very long: this gives up and returns false past `bytes_max`. */
-typedef void event_renderer(GString *out, const struct event *event, const struct request *request);
-bool render_events(GString *out, const struct request *request, event_renderer *add_members,
-                   size_t bytes_max);
-
 /* The items of an array of grants. `user` may be NULL. */
 void render_grants(GString *out, const struct user *user);
 
-/* A listing's items, and `next` where more follow. */
-
+/* A page of names, and `next` where more follow. */
 void page_render_names(GString *out, const char *name, const struct result *result);
-void page_render_descendants(GString *out, const struct result *result,
-                             const struct identity *reader);
 
-/* The same in slices. `done` counts the nodes written, from 0. Returns whether that was all. */
-bool page_render_some_descendants(GString *out, const struct result *result,
-                                  const struct identity *reader, size_t *done);
+/* The next item of the lists in the result of `pieces->op`, which are its children with their stats
+ * and sizes, or its descendants. Returns false once they are all written. */
+bool render_listing_piece(struct pieces *pieces);

@@ -1,4 +1,5 @@
 /* Locks and elections. */
+#include "handlers/http/output/long_reply.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/route.h"
@@ -58,13 +59,15 @@ static const struct listed_node *place_at(const struct result *result, guint ind
     return &g_array_index(result->nodes, struct listed_node, index);
 }
 
-static void render_contender(GString *out, const char *name, const struct listed_node *node)
+static void render_contender(struct pieces *pieces, const char *name,
+                             const struct listed_node *node)
 {
+    GString *out = pieces->out;
     json_begin_object(out, name);
     json_text(out, "node", node->path);
     json_int(out, "fence", node->stat.czxid);
     json_id(out, "session", node_stat_owner(&node->stat));
-    json_value(out, node->value);
+    pieces_value(pieces, node->value);
     if (contender_slots(node->path) == SLOTS_SHARED)
         json_bool(out, "shared", true);
     if (node->withheld)
@@ -72,37 +75,64 @@ static void render_contender(GString *out, const char *name, const struct listed
     json_end_object(out);
 }
 
-/* Every page begins with the first place, and `index` may pass over it. */
-static void render_page_of_queue(GString *out, const struct result *result, guint index)
+static void write_holder(struct pieces *pieces)
 {
-    json_begin_array(out, "holders");
-    for (; index < result->nodes->len && !place_at(result, index)->queued; index++)
-        render_contender(out, NULL, place_at(result, index));
-    json_end_array(out);
-    json_begin_array(out, "queue");
-    for (; index < result->nodes->len; index++)
-        render_contender(out, NULL, place_at(result, index));
-    json_end_array(out);
-    if (result->next)
-        json_text(out, "next", result->next);
-}
-
-static void render_queue(struct exchange *exchange, struct request *request)
-{
-    const struct result *result = &request->results[0];
+    const struct result *result = &pieces->request->results[0];
     const struct listed_node *first = result->read.holding ? place_at(result, 0) : NULL;
-    GString *out = reply_begin_json(exchange);
+    GString *out = pieces->out;
+    json_begin_object(out, NULL);
     if (first)
-        render_contender(out, "holder", first);
+        render_contender(pieces, "holder", first);
     else
         json_null(out, "holder");
     json_int(out, "holding", result->read.holding);
     json_int(out, "waiting", result->read.places - result->read.holding);
     if (first && slots_are_counted(contender_slots(first->path)))
         json_int(out, "slots", contender_slots(first->path));
-    if (option_on(&exchange->options, OPTION_QUEUE))
-        render_page_of_queue(out, result, !first || request->ops[0].after);
-    reply_end_json(exchange, MHD_HTTP_OK);
+}
+
+static bool write_holder_alone(struct pieces *pieces)
+{
+    write_holder(pieces);
+    json_end_object(pieces->out);
+    return false;
+}
+
+static bool write_queue(struct pieces *pieces)
+{
+    enum { LIST_HOLDERS, LIST_QUEUE };
+    const struct result *result = &pieces->request->results[0];
+    GString *out = pieces->out;
+    if (!pieces->begun) {
+        write_holder(pieces);
+        json_begin_array(out, "holders");
+        /* Every page begins with the first place, which only the first page lists. */
+        pieces->item = !result->read.holding || pieces->request->ops[0].after;
+        return pieces->begun = true;
+    }
+    const struct listed_node *place =
+        pieces->item < result->nodes->len ? place_at(result, (guint)pieces->item++) : NULL;
+    if (pieces->list == LIST_HOLDERS && (!place || place->queued)) {
+        json_end_array(out);
+        json_begin_array(out, "queue");
+        pieces->list = LIST_QUEUE;
+    }
+    if (place) {
+        render_contender(pieces, NULL, place);
+        return true;
+    }
+    json_end_array(out);
+    if (result->next)
+        json_text(out, "next", result->next);
+    json_end_object(out);
+    return false;
+}
+
+static void render_queue(struct exchange *exchange, struct request *request)
+{
+    reply_in_pieces(exchange, request,
+                    option_on(&exchange->options, OPTION_QUEUE) ? write_queue : write_holder_alone,
+                    NULL);
 }
 
 static int64_t recovery_session(const struct exchange *exchange)

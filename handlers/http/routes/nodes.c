@@ -1,5 +1,6 @@
 /* Reading nodes. */
 #include "handlers/http/input/headers.h"
+#include "handlers/http/output/long_reply.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/route.h"
@@ -27,8 +28,7 @@ static unsigned unless_cached(const struct exchange *exchange, const struct node
 /* The ETag follows only the value, and a stat also changes with the children and the ACL. */
 static bool etag_covers(const struct op *op, const struct node_stat *stat)
 {
-    return op->type == OP_GET && !op->read.with_acl && stat->pzxid <= stat->mzxid &&
-           stat->aversion == 0;
+    return !op->read.with_acl && stat->pzxid <= stat->mzxid && stat->aversion == 0;
 }
 
 static void render_raw(struct exchange *exchange, struct request *request)
@@ -44,55 +44,7 @@ static void render_raw(struct exchange *exchange, struct request *request)
     reply_etag(exchange, result->stat.mzxid);
 }
 
-static void render_child_stats(GString *out, const GArray *children)
-{
-    json_begin_array(out, "stats");
-    for (guint i = 0; children && i < children->len; i++) {
-        const struct listed_node *child = &g_array_index(children, struct listed_node, i);
-        if (child->withheld)
-            json_null(out, NULL);
-        else
-            render_stat(out, NULL, &child->stat);
-    }
-    json_end_array(out);
-}
-
-static void render_child_sizes(GString *out, const GArray *children)
-{
-    json_begin_array(out, "sizes");
-    for (guint i = 0; children && i < children->len; i++) {
-        const struct listed_node *child = &g_array_index(children, struct listed_node, i);
-        if (child->withheld) {
-            json_null(out, NULL);
-            continue;
-        }
-        json_begin_object(out, NULL);
-        json_int(out, "nodes", child->size.nodes);
-        json_int(out, "bytes", child->size.bytes);
-        json_end_object(out);
-    }
-    json_end_array(out);
-}
-
-static void end_read(struct exchange *exchange, const struct request *request)
-{
-    const struct node_stat *stat = &request->results[0].stat;
-    reply_end_json(exchange, etag_covers(&request->ops[0], stat) ? unless_cached(exchange, stat)
-                                                                 : MHD_HTTP_OK);
-    reply_etag(exchange, stat->mzxid);
-}
-
-static void render_descendants(struct exchange *exchange, struct request *request)
-{
-    const struct result *result = &request->results[0];
-    if (page_render_some_descendants(exchange->connection->reply, result, request->identity,
-                                     &exchange->rendered_items))
-        end_read(exchange, request);
-    else if (!exchange->half_rendered)
-        exchange_render_later(exchange, request, render_descendants);
-}
-
-static void render_read(struct exchange *exchange, struct request *request)
+static void render_get(struct exchange *exchange, struct request *request)
 {
     const struct op *op = &request->ops[0];
     const struct result *result = &request->results[0];
@@ -100,17 +52,37 @@ static void render_read(struct exchange *exchange, struct request *request)
         return;
     GString *out = reply_begin_json(exchange);
     render_node(out, op->path, result->value, &result->stat);
-    render_acl_for(out, request->ops[0].path, result->acl, request->identity);
-    if (op->type == OP_CHILDREN)
-        page_render_names(out, "children", result);
-    if (op->read.with_stats)
-        render_child_stats(out, result->nodes);
-    if (op->read.with_sizes)
-        render_child_sizes(out, result->nodes);
-    if (op->type == OP_DESCENDANTS)
-        render_descendants(exchange, request);
-    else
-        end_read(exchange, request);
+    render_acl_for(out, op->path, result->acl, request->identity);
+    reply_end_json(exchange, etag_covers(op, &result->stat) ? unless_cached(exchange, &result->stat)
+                                                            : MHD_HTTP_OK);
+    reply_etag(exchange, result->stat.mzxid);
+}
+
+static bool write_listing(struct pieces *pieces)
+{
+    const struct request *request = pieces->request;
+    if (!pieces->begun) {
+        const struct result *result = &request->results[0];
+        json_begin_object(pieces->out, NULL);
+        render_node_piece(pieces, request->ops[0].path, result->value, &result->stat);
+        render_acl_for(pieces->out, request->ops[0].path, result->acl, request->identity);
+        return pieces->begun = true;
+    }
+    if (render_listing_piece(pieces))
+        return true;
+    json_end_object(pieces->out);
+    return false;
+}
+
+static void add_etag(struct exchange *exchange, struct request *request)
+{
+    reply_etag(exchange, request->results[0].stat.mzxid);
+}
+
+static void render_listing(struct exchange *exchange, struct request *request)
+{
+    if (passes_if_match(exchange, request))
+        reply_in_pieces(exchange, request, write_listing, add_etag);
 }
 
 static void render_count(struct exchange *exchange, struct request *request)
@@ -152,9 +124,11 @@ static void serve_get_node(struct exchange *exchange)
     op->read.reverse = option_on(options, OPTION_REVERSE);
     if (op->type == OP_COUNT_DESCENDANTS)
         exchange_submit(exchange, request, render_count);
+    else if (op->type != OP_GET)
+        exchange_submit(exchange, request, render_listing);
     else
         exchange_submit(exchange, request,
-                        option_on(options, OPTION_RAW) ? render_raw : render_read);
+                        option_on(options, OPTION_RAW) ? render_raw : render_get);
 }
 
 #define TAKES_FOR_GET                                                                         \

@@ -40,12 +40,12 @@ static const struct event *event_at(const struct stream *stream, guint index)
 static size_t weigh_events(struct stream *stream,
                            void (*share)(struct holding *holding, const void *thing, size_t bytes))
 {
-    size_t own = stream->events->len * sizeof(struct event);
+    size_t own = MIN(stream->events->len * sizeof(struct event), stream->holding.budget->limit / 3);
     for (guint i = 0; i < stream->events->len; i++) {
         const struct txn *txn = event_at(stream, i)->txn;
         if (i > 0 && event_at(stream, i - 1)->txn == txn)
             continue;
-        size_t bytes = sizeof *txn + txn->bytes + txn->count * sizeof(struct change);
+        size_t bytes = budget_weigh_txn(stream->holding.budget, txn);
         if (bytes > KIB || stream->events->len > 1)
             share(&stream->holding, txn, bytes);
         else

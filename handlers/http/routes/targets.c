@@ -4,13 +4,13 @@
  * `address` and `labels`. Anyone who may write below the path can store something else there, and
  * Prometheus drops the whole list for one bad label, so what does not fit is left out. */
 #include "handlers/http/input/json_reader.h"
-#include "handlers/http/output/reply.h"
+#include "handlers/http/output/long_reply.h"
 #include "handlers/http/registration.h"
 #include "handlers/http/route.h"
 #include "pipeline/model/limits.h"
 
 /* Each node counts as this many bytes more, so that a slice of small ones is also short. */
-enum { SLICE_BYTES = 64 * KIB, NODE_COST_BYTES = 64 };
+enum { NODE_COST_BYTES = 64 };
 
 static void render_target(GString *out, const char *address, const cJSON *labels)
 {
@@ -45,23 +45,17 @@ static void render_registration(GString *out, const struct listed_node *node)
         render_target(out, address, labels);
 }
 
-static void render_some_targets(struct exchange *exchange, struct request *request)
+static bool write_target(struct pieces *pieces)
 {
-    GString *out = exchange->connection->reply;
-    const GArray *nodes = request->results[0].nodes;
-    for (size_t work = 0; nodes && exchange->rendered_items < nodes->len;) {
-        if (work > SLICE_BYTES) {
-            if (!exchange->half_rendered)
-                exchange_render_later(exchange, request, render_some_targets);
-            return;
-        }
-        const struct listed_node *node =
-            &g_array_index(nodes, struct listed_node, exchange->rendered_items++);
-        render_registration(out, node);
-        work += NODE_COST_BYTES + MIN(value_size(node->value), REGISTRATION_BYTES_MAX);
-    }
-    put_text(out, "]\n");
-    reply_buffered(exchange, MHD_HTTP_OK, "application/json");
+    const GArray *nodes = pieces->request->results[0].nodes;
+    size_t i;
+    if (!pieces_next_item(pieces, NULL, nodes ? nodes->len : 0, &i) || !nodes)
+        return false;
+    const struct listed_node *node = &g_array_index(nodes, struct listed_node, i);
+    render_registration(pieces->out, node);
+    pieces->examined_bytes +=
+        NODE_COST_BYTES + MIN(value_size(node->value), REGISTRATION_BYTES_MAX);
+    return true;
 }
 
 /* A missing path is a service without members. After an error Prometheus would keep the old ones.
@@ -77,8 +71,7 @@ static void render_targets(struct exchange *exchange, struct request *request)
                     "%s has more than %d nodes or %zu bytes below it", path, PAGE_ITEMS_MAX,
                     page_bytes_max());
     } else {
-        json_begin_array(reply_buffer(exchange), NULL);
-        render_some_targets(exchange, request);
+        reply_in_pieces(exchange, request, write_target, NULL);
     }
 }
 

@@ -1,6 +1,6 @@
 /* Watches and history. */
+#include "handlers/http/output/long_reply.h"
 #include "handlers/http/output/render.h"
-#include "handlers/http/output/reply.h"
 #include "handlers/http/route.h"
 #include "handlers/http/routes/stream.h"
 
@@ -17,31 +17,38 @@ static struct request *new_scan(struct exchange *exchange, enum op_type type, en
     return request;
 }
 
-/* A reply that could never be held must not be refused as one to try again. */
-static bool render_page(struct exchange *exchange, const struct request *request,
-                        event_renderer *add_members, enum status too_long)
+/* The next item of "events", or NULL after the last. */
+static const struct event *next_event(struct pieces *pieces)
 {
-    struct connection *connection = exchange->connection;
-    if (render_events(connection->reply, request, add_members,
-                      budget_ceiling(connection->holding.budget)))
-        return true;
-    connection_drop_reply(connection);
-    const GArray *events = request->results[0].scan.events;
-    return problem_set(&exchange->problem, too_long,
-                       "the transaction at zxid %" G_GINT64_FORMAT " is too large for one reply "
-                       "within --max-client-memory: ask for a narrower path",
-                       g_array_index(events, struct event, events->len - 1).txn->zxid);
+    const GArray *events = pieces->request->results[0].scan.events;
+    size_t i;
+    return pieces_next_item(pieces, "events", events->len, &i)
+               ? &g_array_index(events, struct event, i)
+               : NULL;
+}
+
+static void begin_event(struct pieces *pieces, const struct event *event)
+{
+    if (render_event_start(pieces->out, event))
+        pieces_value(pieces, event->change->node.value);
+}
+
+static bool write_watch(struct pieces *pieces)
+{
+    if (pieces->item == 0) {
+        json_begin_object(pieces->out, NULL);
+        json_int(pieces->out, "zxid", pieces->request->results[0].scan.zxid);
+    }
+    const struct event *event = next_event(pieces);
+    if (event)
+        begin_event(pieces, event);
+    json_end_object(pieces->out);
+    return event != NULL;
 }
 
 static void render_watch(struct exchange *exchange, struct request *request)
 {
-    GString *out = reply_begin_json(exchange);
-    json_int(out, "zxid", request->results[0].scan.zxid);
-    /* A watcher that must skip changes is told so in the one way that every client handles. */
-    if (render_page(exchange, request, NULL, STATUS_COMPACTED))
-        reply_end_json(exchange, MHD_HTTP_OK);
-    else
-        exchange->problem.oldest_zxid = request->results[0].scan.zxid + 1;
+    reply_in_pieces(exchange, request, write_watch, NULL);
 }
 
 /* It outranks `after`, because a browser reconnects with the URL that it first used. */
@@ -81,7 +88,7 @@ static void render_author(GString *out, const struct txn *txn)
     json_id(out, "token_id", txn->token_id);
 }
 
-static void render_user_events(GString *out, const GArray *events)
+static void begin_user_event(GString *out, const struct event *event)
 {
     static const char *const types[] = {
         [CHANGE_USER_SET] = "user_set",
@@ -89,24 +96,18 @@ static void render_user_events(GString *out, const GArray *events)
         [CHANGE_TOKEN_CREATED] = "token_created",
         [CHANGE_TOKEN_REVOKED] = "token_revoked",
     };
-    json_begin_array(out, "events");
-    for (guint i = 0; i < events->len; i++) {
-        const struct event *event = &g_array_index(events, struct event, i);
-        const struct user_change *change = &event->change->user;
-        json_begin_object(out, NULL);
-        json_int(out, "zxid", event->txn->zxid);
-        json_int(out, "time", event->txn->time_ms);
-        json_text(out, "type", types[event->change->type]);
-        json_text(out, "name", change->record->name);
-        json_id(out, "subject_token_id", change->token_id);
-        json_text(out, "role", user_role_name(change->record->role));
-        json_begin_array(out, "grants");
-        render_grants(out, change->record);
-        json_end_array(out);
-        render_author(out, event->txn);
-        json_end_object(out);
-    }
+    const struct user_change *change = &event->change->user;
+    json_begin_object(out, NULL);
+    json_int(out, "zxid", event->txn->zxid);
+    json_int(out, "time", event->txn->time_ms);
+    json_text(out, "type", types[event->change->type]);
+    json_text(out, "name", change->record->name);
+    json_id(out, "subject_token_id", change->token_id);
+    json_text(out, "role", user_role_name(change->record->role));
+    json_begin_array(out, "grants");
+    render_grants(out, change->record);
     json_end_array(out);
+    render_author(out, event->txn);
 }
 
 static void render_circumstances(GString *out, const struct event *event,
@@ -124,18 +125,31 @@ static void render_circumstances(GString *out, const struct event *event,
         render_acl_for(out, node->path, node->acl, request->identity);
 }
 
+static bool write_history(struct pieces *pieces)
+{
+    const struct request *request = pieces->request;
+    const struct result *result = &request->results[0];
+    GString *out = pieces->out;
+    if (pieces->item == 0)
+        json_begin_object(out, NULL);
+    const struct event *event = next_event(pieces);
+    if (!event) {
+        json_int(out, "oldest_zxid", result->oldest_zxid);
+        if (result->more)
+            json_int(out, "next", result->scan.zxid);
+    } else if (request->ops[0].scan.of_users) {
+        begin_user_event(out, event);
+    } else {
+        begin_event(pieces, event);
+        render_circumstances(out, event, request);
+    }
+    json_end_object(out);
+    return event != NULL;
+}
+
 static void render_history(struct exchange *exchange, struct request *request)
 {
-    const struct result *result = &request->results[0];
-    GString *out = reply_begin_json(exchange);
-    if (request->ops[0].scan.of_users)
-        render_user_events(out, result->scan.events);
-    else if (!render_page(exchange, request, render_circumstances, STATUS_TOO_LARGE))
-        return;
-    json_int(out, "oldest_zxid", result->oldest_zxid);
-    if (result->more)
-        json_int(out, "next", result->scan.zxid);
-    reply_end_json(exchange, MHD_HTTP_OK);
+    reply_in_pieces(exchange, request, write_history, NULL);
 }
 
 /* Unix milliseconds, a date, or a time as in RFC 3339. Without a zone it is UTC. */

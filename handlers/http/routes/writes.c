@@ -2,32 +2,33 @@
 #include "handlers/http/admission.h"
 #include "handlers/http/input/bodies.h"
 #include "handlers/http/input/headers.h"
+#include "handlers/http/output/long_reply.h"
 #include "handlers/http/output/render.h"
 #include "handlers/http/output/reply.h"
 #include "handlers/http/route.h"
 
-static void render_result(GString *out, const struct op *op, const struct result *result)
+static void render_path(GString *out, const struct op *op, const struct result *result)
 {
     json_text(out, "path", result->path ? result->path : op->path);
-    if (op->type == OP_GET)
-        json_value(out, result->value);
+}
+
+static void render_outcome(GString *out, const struct op *op, const struct result *result)
+{
     if (op->type == OP_DELETE)
         json_int(out, "deleted", result->write.nodes);
     else if (op->type != OP_CHECK || !op->write.absent)
         render_stat_and_kind(out, &result->stat);
     if (op->type == OP_SET_ACL && op->write.recursive)
         json_int(out, "changed", result->write.nodes);
-    if (result->names)
-        page_render_names(out, "children", result);
-    if (result->nodes)
-        page_render_descendants(out, result, NULL);
 }
 
 static void render_write(struct exchange *exchange, struct request *request)
 {
     const struct op *op = &request->ops[0];
     const struct result *result = &request->results[0];
-    render_result(reply_begin_json(exchange), op, result);
+    GString *out = reply_begin_json(exchange);
+    render_path(out, op, result);
+    render_outcome(out, op, result);
     reply_end_json(exchange, result->write.created ? MHD_HTTP_CREATED : MHD_HTTP_OK);
     if (op->type != OP_DELETE)
         reply_etag(exchange, result->stat.mzxid);
@@ -74,21 +75,45 @@ static void serve_delete_node(struct exchange *exchange)
     write_node(exchange, OP_DELETE);
 }
 
+static void begin_result(struct pieces *pieces)
+{
+    const struct op *op = &pieces->request->ops[pieces->op];
+    const struct result *result = &pieces->request->results[pieces->op];
+    json_begin_object(pieces->out, NULL);
+    json_text(pieces->out, "op", multi_op_name(op->type));
+    render_path(pieces->out, op, result);
+    if (op->type == OP_GET)
+        pieces_value(pieces, result->value);
+    render_outcome(pieces->out, op, result);
+    if (op->type == OP_PUT)
+        json_bool(pieces->out, "created", result->write.created);
+}
+
+static bool write_multi(struct pieces *pieces)
+{
+    if (pieces->op == 0 && !pieces->begun) {
+        json_begin_object(pieces->out, NULL);
+        json_begin_array(pieces->out, "results");
+    }
+    if (pieces->op == pieces->request->op_count) {
+        json_end_array(pieces->out);
+        json_end_object(pieces->out);
+        return false;
+    }
+    if (!pieces->begun) {
+        begin_result(pieces);
+        pieces->begun = true;
+    } else if (!render_listing_piece(pieces)) {
+        json_end_object(pieces->out);
+        pieces->begun = false;
+        pieces->op++;
+    }
+    return true;
+}
+
 static void render_multi(struct exchange *exchange, struct request *request)
 {
-    GString *out = reply_begin_json(exchange);
-    json_begin_array(out, "results");
-    for (size_t i = 0; i < request->op_count; i++) {
-        const struct op *op = &request->ops[i];
-        json_begin_object(out, NULL);
-        json_text(out, "op", multi_op_name(op->type));
-        render_result(out, op, &request->results[i]);
-        if (op->type == OP_PUT)
-            json_bool(out, "created", request->results[i].write.created);
-        json_end_object(out);
-    }
-    json_end_array(out);
-    reply_end_json(exchange, MHD_HTTP_OK);
+    reply_in_pieces(exchange, request, write_multi, NULL);
 }
 
 static bool gets_values(const struct request *request)

@@ -35,13 +35,21 @@ size_t change_bytes(const struct change *change)
            (change->type == CHANGE_IDEMPOTENCY_RECORD ? value_size(change->record.results) : 0);
 }
 
+void txn_reserve(struct txn *txn, size_t count)
+{
+    if (count <= txn->capacity)
+        return;
+    bool was_inline = txn->changes == &txn->first;
+    txn->changes = g_renew(struct change, was_inline ? NULL : txn->changes, count);
+    txn->capacity = count;
+    if (was_inline)
+        txn->changes[0] = txn->first;
+}
+
 void txn_add(struct txn *txn, const struct change *change)
 {
-    if (txn->count == txn->capacity) {
-        txn->capacity *= 2;
-        txn->changes = g_renew(struct change, txn->count == 1 ? NULL : txn->changes, txn->capacity);
-        txn->changes[0] = txn->first;
-    }
+    if (txn->count == txn->capacity)
+        txn_reserve(txn, 2 * txn->capacity);
     txn->changes[txn->count++] = *change;
     txn->bytes += change_bytes(change);
 }

@@ -92,6 +92,9 @@ struct txn *txn_new(int64_t zxid, int64_t time_ms, int64_t session_id, const cha
 /* Takes over what the change points to. */
 void txn_add(struct txn *txn, const struct change *change);
 
+/* Makes room for so many changes in all. */
+void txn_reserve(struct txn *txn, size_t count);
+
 /* Frees what a change points to, if no transaction has taken it over. */
 void change_clear(struct change *change);
 

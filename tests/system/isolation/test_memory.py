@@ -12,7 +12,7 @@ from zookeeper.raw import Closed
 from zookeeper.test_misbehaviour import peak_memory
 
 BUDGET = 16 * MIB
-NAMES = 2000  # A listing of /wide takes 4 MB.
+NAMES = 1950  # A listing of /wide takes 4 MB.
 STREAM = "Accept: text/event-stream"
 
 
@@ -98,13 +98,6 @@ def test_the_client_that_holds_most_makes_way_on_either_port(gateway, api, root,
     with pytest.raises(Closed):
         hog.read()
     assert len(modest.reply().body) == MIB
-
-
-def test_a_reply_that_can_never_fit_is_not_one_to_try_again(api, root):
-    for number in range(3):
-        put(api, f"{root}/{number}", "\x01" * MIB)
-    assert_refused(api.get(f"/v1/nodes{root}?recursive"), 413, "too_large", "--max-client-memory")
-    api.get(f"/v1/nodes{root}?recursive&limit=2", expect=200)
 
 
 def test_equals_are_refused_until_the_holders_have_stalled(gateway, api, deaf):

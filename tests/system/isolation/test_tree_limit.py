@@ -1,13 +1,15 @@
 """The tree stays within the memory of its smallest gateway."""
 
 import re
+import time
+from pathlib import Path
 
 import pytest
 
 from coordination.calls import MIB, multi, outcome, put
 from support import BINARY
 from support.gateway import run_pgkeeper
-from support.waiting import eventually
+from support.waiting import eventually, in_parallel
 from zookeeper import frames as f
 
 FULL = (409, "quota_exceeded")
@@ -155,12 +157,50 @@ def test_replies_shrink_with_the_memory(start_gateway):
     leader.api.post("/v1/multi", json={"ops": gets[:4]}, expect=200)
 
     assert api.get(f"/v1/watch/copy?recursive&after={last}", expect=200)["zxid"] == earlier
-    refusal = api.get(f"/v1/watch/copy?recursive&after={earlier}", expect=410)
-    assert f"zxid {earlier + 1} is too large" in refusal["detail"]
-    assert refusal["oldest_zxid"] == later
     assert api.get("/v1/history/copy?recursive", expect=200)["next"] == later
-    api.get(f"/v1/history/copy?recursive&before={later}", expect=413)
-    api.get(f"/v1/watch/copy/app/0?after={last}", expect=200)
+    for target in f"watch/copy?recursive&after={earlier}", f"history/copy?recursive&before={later}":
+        events = api.get(f"/v1/{target}", expect=200)["events"]
+        assert [(event["zxid"], event["data"]) for event in events] == [(earlier + 1, value)] * 13
+
+
+@pytest.mark.release_only
+def test_a_limit_on_data_counts_no_pages_that_were_given_back(start_gateway):
+    def unused_mib():
+        kib = dict(re.findall(r"(Vm\w+):\s*(\d+)", Path(f"/proc/{gateway.pid}/status").read_text()))
+        return (int(kib["VmData"]) - int(kib["VmRSS"])) / 1024
+
+    gateway = capped(start_gateway, 400, "--lease-ms", 30_000)
+    multi(gateway.api, *({"op": "put", "path": f"/a/0/{number}", "parents": True}
+                         for number in range(10_000)), expect=200)
+    for number in range(1, 9):
+        gateway.api.post(f"/v1/copy/a/{number}?from=/a/0", expect=200)
+    gateway.api.delete("/v1/nodes/a?recursive", expect=200)
+    gateway.api.post("/v1/snapshots", expect=200)
+    eventually(lambda: put(gateway.api, "/tick") and unused_mib() < 32, "the count to fall")
+
+
+@pytest.mark.release_only
+def test_the_largest_transaction_is_read_in_every_way_at_once_on_a_full_tree(start_gateway):
+    def ask(call):
+        user, method, target = call
+        with gateway.client(auth=(user, "secret"), validate=False) as client:
+            while (reply := client.request(method, target)).status == 429:
+                time.sleep(0.1)
+            return reply.status
+
+    gateway = capped(start_gateway, 400, "--lease-ms", 30_000)
+    for number in range(28):
+        put(gateway.api, f"/app/first/{number}", "x" * MIB)
+    fill(gateway.api, MIB)
+    for number in range(30):
+        gateway.api.delete(f"/v1/nodes/fill/n{number:010}", expect=200)
+    gateway.api.post("/v1/snapshots", expect=200)
+    zxid = gateway.api.post("/v1/copy/app/second?from=/app/first", expect=200).zxid
+    put(gateway.api, "/tick")
+    reads = (f"nodes/app?recursive&at={zxid}", f"watch/app?recursive&after={zxid - 1}",
+             "history/app?recursive")
+    calls = [(user, "GET", f"/v1/{read}") for user in ("ann", "bob") for read in reads]
+    assert in_parallel(ask, [*calls, ("ann", "POST", "/v1/snapshots")]) == [200] * 7
 
 
 @pytest.mark.release_only

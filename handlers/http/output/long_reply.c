@@ -1,0 +1,209 @@
+#include "handlers/http/output/long_reply.h"
+
+#include "handlers/http/admission.h"
+#include "handlers/http/output/reply.h"
+
+enum { WHOLE_BYTES_MAX = 256 * KIB, SLICE_BYTES = 32 * KIB };
+
+struct long_reply {
+    struct request *request;
+    render_fn *add_headers;
+    struct pieces pieces;
+    size_t length; /* So far, until there is a response. */
+    size_t taken;  /* Of the buffer. */
+};
+
+/* What it keeps. */
+
+/* A read borrows its names from the tree. */
+static void copy_names(struct result *result)
+{
+    GPtrArray *copies = g_ptr_array_new_full(result->names->len, g_free);
+    for (guint i = 0; i < result->names->len; i++)
+        g_ptr_array_add(copies, g_strdup(result->names->pdata[i]));
+    g_ptr_array_unref(result->names);
+    result->names = copies;
+}
+
+static size_t weigh_result(const struct result *result)
+{
+    size_t bytes = value_size(result->value);
+    for (guint i = 0; result->names && i < result->names->len; i++)
+        bytes += 2 * sizeof(char *) + strlen(result->names->pdata[i]);
+    for (guint i = 0; result->nodes && i < result->nodes->len; i++) {
+        const struct listed_node *node = &g_array_index(result->nodes, struct listed_node, i);
+        bytes += sizeof *node + value_size(node->value) + (node->path ? strlen(node->path) : 0) +
+                 (node->acl ? node->acl->text_size : 0);
+    }
+    return bytes;
+}
+
+static const GArray *events_of(const struct request *request)
+{
+    return op_family(request->ops[0].type) == FAMILY_SCAN ? request->results[0].scan.events : NULL;
+}
+
+/* No page can be asked for in parts. So whatever the budget is, it must be able to hold one: a
+ * third for the request, and half for the transactions of its events. */
+static size_t weigh_request(const struct request *request, const struct budget *budget)
+{
+    const GArray *events = events_of(request);
+    size_t bytes = events ? events->len * sizeof(struct event) : 0;
+    for (size_t i = 0; i < request->op_count; i++)
+        bytes += sizeof(struct op) + value_size(request->ops[i].value) + sizeof(struct result) +
+                 weigh_result(&request->results[i]);
+    return MIN(bytes, budget->limit / 3);
+}
+
+/* `share` is holding_share() or holding_unshare(). */
+static void share_txns(struct holding *holding, const GArray *events,
+                       void (*share)(struct holding *holding, const void *thing, size_t bytes))
+{
+    size_t room = holding->budget->limit / 2;
+    const struct txn *last = NULL;
+    for (guint i = 0; events && i < events->len; i++) {
+        const struct txn *txn = g_array_index(events, struct event, i).txn;
+        size_t bytes = budget_weigh_txn(holding->budget, txn);
+        if (txn != last && bytes <= room) {
+            share(holding, txn, bytes);
+            room -= bytes;
+        }
+        last = txn;
+    }
+}
+
+/* A write has been made, so its answer is counted afterwards. */
+static bool hold(struct exchange *exchange, const struct request *request)
+{
+    struct connection *connection = exchange->connection;
+    size_t bytes = weigh_request(request, connection->holding.budget) + 2 * (size_t)SLICE_BYTES;
+    share_txns(&connection->holding, events_of(request), holding_share);
+    if (!request_is_write(request) && !admit_bytes(exchange, bytes)) {
+        share_txns(&connection->holding, events_of(request), holding_unshare);
+        return false;
+    }
+    connection->kept_bytes = bytes;
+    connection_weigh(connection);
+    return true;
+}
+
+void long_reply_end(struct exchange *exchange)
+{
+    struct long_reply *reply = g_steal_pointer(&exchange->long_reply);
+    if (!reply)
+        return;
+    struct connection *connection = exchange->connection;
+    if (!exchange->response)
+        pipeline_release(exchange->listener->pipeline, reply->request);
+    share_txns(&connection->holding, events_of(reply->request), holding_unshare);
+    pieces_rewind(&reply->pieces);
+    connection->kept_bytes = 0;
+    connection_drop_reply(connection);
+    request_free(reply->request);
+    g_free(reply);
+}
+
+void long_reply_refuse(struct exchange *exchange)
+{
+    if (request_is_write(exchange->long_reply->request))
+        problem_set(&exchange->problem, STATUS_OUTCOME_UNKNOWN,
+                    "there is no room for this write's answer within --max-client-memory");
+    else
+        admission_refuse_memory(exchange);
+    long_reply_end(exchange);
+}
+
+/* Writing it. */
+
+static bool write_slice(struct long_reply *reply)
+{
+    GString *out = reply->pieces.out;
+    reply->taken = MIN(out->len, 1);
+    g_string_erase(out, 0, (gssize)(out->len - reply->taken));
+    return pieces_write(&reply->pieces, SLICE_BYTES);
+}
+
+static void write_for_socket(struct exchange *exchange)
+{
+    struct holding *holding = &exchange->connection->holding;
+    write_slice(exchange->long_reply);
+    /* Its client is reading, so it does not count as stalled. */
+    holding_set(holding, holding->own, false);
+    holding_set(holding, holding->own, true);
+}
+
+static ssize_t read_reply(void *context, uint64_t position G_GNUC_UNUSED, char *buffer,
+                          size_t capacity)
+{
+    struct exchange *exchange = context;
+    struct long_reply *reply = exchange->long_reply;
+    if (!reply)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    const GString *out = reply->pieces.out;
+    while (reply->taken == out->len && exchange_gets_turn(exchange, SLICE_BYTES))
+        write_for_socket(exchange);
+    size_t size = MIN(capacity, out->len - reply->taken);
+    if (!size)
+        parking_suspend(&exchange->listener->parking, &exchange->connection->waiter);
+    memcpy(buffer, out->str + reply->taken, size);
+    reply->taken += size;
+    listener_owe_runs(exchange->listener, 1);
+    return (ssize_t)size;
+}
+
+static void measure(struct exchange *exchange)
+{
+    struct long_reply *reply = exchange->long_reply;
+    bool more = write_slice(reply);
+    reply->length += reply->pieces.out->len - reply->taken;
+    if (!more) {
+        pipeline_release(exchange->listener->pipeline, reply->request);
+        pieces_rewind(&reply->pieces);
+        reply->taken = 0;
+        /* A slice ends with the piece that passes its size, so the block has room for that. */
+        reply_with(exchange,
+                   MHD_create_response_from_callback(reply->length, SLICE_BYTES + 8 * KIB,
+                                                     read_reply, exchange, NULL),
+                   MHD_HTTP_OK, "application/json");
+        if (reply->add_headers)
+            reply->add_headers(exchange, reply->request);
+    }
+    budget_enforce(exchange->connection->holding.budget);
+}
+
+void long_reply_go_on(struct exchange *exchange)
+{
+    (exchange->response ? write_for_socket : measure)(exchange);
+}
+
+static void begin_long_reply(struct exchange *exchange, struct request *request,
+                             piece_writer *write, render_fn *add_headers)
+{
+    for (size_t i = 0; i < request->op_count; i++) {
+        if (request->results[i].names)
+            copy_names(&request->results[i]);
+    }
+    g_clear_pointer(&request->txn, txn_unref);
+    exchange->long_reply = g_new(struct long_reply, 1);
+    *exchange->long_reply = (struct long_reply){
+        .request = request,
+        .add_headers = add_headers,
+        .pieces = {.write = write, .request = request, .out = exchange->connection->reply}};
+    pipeline_prolong(exchange->listener->pipeline, request);
+}
+
+void reply_in_pieces(struct exchange *exchange, struct request *request, piece_writer *write,
+                     render_fn *add_headers)
+{
+    struct pieces pieces = {.write = write, .request = request, .out = reply_buffer(exchange)};
+    if (!pieces_write(&pieces, WHOLE_BYTES_MAX)) {
+        reply_buffered(exchange, MHD_HTTP_OK, "application/json");
+        if (add_headers)
+            add_headers(exchange, request);
+        return;
+    }
+    pieces_rewind(&pieces);
+    connection_drop_reply(exchange->connection);
+    if (hold(exchange, request))
+        begin_long_reply(exchange, request, write, add_headers);
+}
