@@ -154,8 +154,8 @@ static void add_record(struct draft *draft, struct change *change)
         return;
     draft->request->failed_index = -1;
     request_fail(draft->request, STATUS_THROTTLED, NULL,
-                 "this user's idempotency keys hold its share of the %zu MiB for answers %s %d "
-                 "bytes: wait, or reuse keys with Idempotency-Sequence",
+                 "the %zu MiB for idempotency keys with answers %s %d bytes have no more room for "
+                 "this user: wait, or reuse keys with Idempotency-Sequence",
                  (large ? records->large.limit : records->small.limit) / MIB,
                  large ? "over" : "up to", IDEMPOTENCY_SMALL_ANSWER_BYTES_MAX);
 }

@@ -62,6 +62,7 @@ struct answer *answer_judge(const struct transfer *transfer)
         .status = status,
         .zxid = zxid ? g_ascii_strtoll(zxid, NULL, 10) : 0,
         .sent_ms = transfer->sent_ms,
+        .bytes = body->len,
         .json = g_steal_pointer(&json),
         .trouble = success ? NULL : g_strdup_printf("%s (%s)", detail, code),
     };

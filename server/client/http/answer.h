@@ -21,6 +21,7 @@ typedef struct answer {
     long status;     /* 0 without a gateway's reply. */
     int64_t zxid;    /* From X-Zxid. */
     int64_t sent_ms; /* No later than the gateway can have received what it replied to. */
+    size_t bytes;    /* Of its body. */
     cJSON *json;     /* An object, or NULL without a gateway's reply. */
     char *trouble;   /* Why this is no success, or NULL. */
 } Answer;

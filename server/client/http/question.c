@@ -43,6 +43,7 @@ void wording_replace_key(struct wording *wording, int64_t wall_ms)
     g_free(wording->key);
     wording->key = g_uuid_string_random();
     wording->key_time_ms = wall_ms;
+    wording->key_sequence = 1;
 }
 
 static void add_header(struct curl_slist **headers, const char *name, const char *value)
@@ -64,7 +65,9 @@ struct curl_slist *wording_headers(const struct wording *wording, const char *no
         add_header(&headers, "X-Session", wording->token);
     if (wording->key) {
         g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, wording->key_time_ms);
+        g_autofree char *sequence = g_strdup_printf("%" G_GINT64_FORMAT, wording->key_sequence);
         add_header(&headers, "Idempotency-Key", wording->key);
+        add_header(&headers, "Idempotency-Sequence", sequence);
         add_header(&headers, "Idempotency-Time", time);
     }
     return headers;

@@ -37,7 +37,7 @@ struct wording {
     GString *body; /* This and the next two are NULL for none. */
     char *token;
     char *key;
-    int64_t key_time_ms;
+    int64_t key_time_ms, key_sequence;
 };
 
 /* `wall_ms` is the Unix time, as nearly as the gateways' clock is known. */

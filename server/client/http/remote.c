@@ -13,6 +13,8 @@ enum {
     PAUSE_MS_MAX = 1000,
     DOUBLINGS_MAX = 6,
     TELL_AFTER_MS = 2000,
+    RELEASED_ANSWER_BYTES_MIN = 16 * 1024,
+    RELEASE_PATIENCE_MS = 2000,
 };
 
 struct remote {
@@ -380,16 +382,39 @@ struct answer *remote_take(struct remote_call **place)
     return answer;
 }
 
-struct answer *remote_finish(struct remote_call *call)
+static void await_answer(struct remote_call *call)
 {
     while (!call->answer)
         remote_wait(call->remote, NULL, 0, INT64_MAX);
+}
+
+struct answer *remote_finish(struct remote_call *call)
+{
+    await_answer(call);
     return remote_take(&call);
+}
+
+/* The gateways would keep the answer for ten minutes, in room that the user's next write needs. A
+ * write of nothing under the same key replaces it. If that fails, the record only lasts longer. */
+static void release_key(const struct remote_call *done)
+{
+    g_autoptr(GString) nothing = g_string_new("{\"ops\":[]}");
+    struct remote_call *call =
+        remote_start(done->remote, &(struct question){"POST", "/v1/multi", nothing, .quiet = true,
+                                                      .patience_ms = RELEASE_PATIENCE_MS});
+    call->wording.key = g_strdup(done->wording.key);
+    call->wording.key_time_ms = gateways_wall_ms(done->remote);
+    call->wording.key_sequence = done->wording.key_sequence + 1;
+    answer_free(remote_finish(call));
 }
 
 struct answer *remote_ask(struct remote *remote, const struct question *question)
 {
-    return remote_finish(remote_start(remote, question));
+    struct remote_call *call = remote_start(remote, question);
+    await_answer(call);
+    if (call->wording.key && call->answer->bytes >= RELEASED_ANSWER_BYTES_MIN)
+        release_key(call);
+    return remote_take(&call);
 }
 
 const cJSON *pages_next(struct pages *pages, GError **error)

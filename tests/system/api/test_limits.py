@@ -198,6 +198,6 @@ def test_idempotency_keys(start_gateway):
         SELECT int4send(n) || substr(key_hash, 5), fingerprint, zxid, time_ms, results
         FROM snapshot_idempotency_records, generate_series(1, 300000) n""")
     gateway.start()
-    assert_refused(write("one more"), 429, "throttled", "its share of the")
+    assert_refused(write("one more"), 429, "throttled", "no more room for this user")
     assert write("first").json == first.json
     gateway.api.put("/v1/nodes/a", expect=200)

@@ -128,6 +128,17 @@ def test_undo_cp_and_mv(pgkeeper, api, root, app):
         pgkeeper.error(USAGE, *words)
 
 
+def test_a_command_leaves_no_long_answer_behind(pgkeeper, gateway, api, root):
+    multi(api, *({"op": "put", "path": f"{root}/a/{number}", "parents": True}
+                 for number in range(2000)), expect=200)
+    before = present_zxid(api)
+    pgkeeper("cp", f"{root}/a", f"{root}/b")
+    assert len(children(api, f"{root}/b")) == 2000
+    api.post("/v1/snapshots", expect=200)
+    assert gateway.database.sql("SELECT length(results) < 100 FROM snapshot_idempotency_records"
+                                " WHERE zxid > %s", before) == [(True,)]
+
+
 def test_a_duration_means_so_long_ago(pgkeeper, api, root):
     put(api, root, "good")
     time.sleep(2)
