@@ -281,6 +281,13 @@ static void start_past(struct store *interface, struct past_query *query)
     worker_submit(store->past[query->desk], &read->job);
 }
 
+/* A listing of the past reads a segment once for each window, and those shrink with the memory. */
+static int64_t segment_bytes(int64_t retained_bytes)
+{
+    int64_t most = (int64_t)memory_scale(SEGMENT_BYTES_MAX);
+    return MAX(MIN(retained_bytes / SEGMENTS_RETAINED, most), SEGMENT_BYTES_MIN);
+}
+
 struct pg_store *pg_store_new(const struct db_options *options, struct retention retention,
                               struct mailbox *mailbox)
 {
@@ -289,8 +296,7 @@ struct pg_store *pg_store_new(const struct db_options *options, struct retention
         .interface = {.snapshot = start_snapshot,
                       .scan = start_scan,
                       .read_past = start_past,
-                      .figures.segment_bytes = CLAMP(retention.bytes / SEGMENTS_RETAINED,
-                                                     SEGMENT_BYTES_MIN, SEGMENT_BYTES_MAX)},
+                      .figures.segment_bytes = segment_bytes(retention.bytes)},
         .snapshots = worker_start(mailbox, db_new(options, "snapshot", SNAPSHOT_PATIENCE_MS)),
         .scans = worker_start(mailbox, db_new(options, "history", HISTORY_PATIENCE_MS)),
         .retention = retention,

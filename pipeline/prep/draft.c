@@ -237,14 +237,16 @@ static enum status judge_growth(struct draft *draft, const struct change *change
     int64_t now_ms = instant_ms(draft->request->arrived);
     if (now_ms >= ledger->full_warning_due_ms) {
         ledger->full_warning_due_ms = now_ms + FULL_WARNING_INTERVAL_MS;
-        g_warning("refusing writes that the tree has no room for: it takes %zu bytes, and "
-                  "--max-tree-bytes is %zu",
-                  used, limit);
+        g_warning(
+            "refusing writes that the tree has no room for: it takes %zu bytes, and the limit "
+            "is %zu",
+            used, limit);
     }
-    return request_fail(draft->request, STATUS_QUOTA_EXCEEDED, NULL,
-                        "the tree is full: it takes %zu bytes, and --max-tree-bytes is %zu on the "
-                        "smallest gateway, of which a sixteenth is kept in reserve",
-                        used + ledger->backlog->growth, limit);
+    return request_fail(
+        draft->request, STATUS_QUOTA_EXCEEDED, NULL,
+        "the tree is full: it takes %zu bytes, and the smallest gateway's memory or "
+        "--max-tree-bytes allows %zu, of which a sixteenth is kept in reserve",
+        used + ledger->backlog->growth, limit);
 }
 
 static enum status admit_growth(struct draft *draft, const struct change *change)

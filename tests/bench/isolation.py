@@ -59,7 +59,7 @@ def stand_by(pgkeeper: Pgkeeper, parent: Connection, needs_login: bool,
     calls = [read_http, read_zk, *([connect_http, connect_zk] if reconnects else [])]
     worst_s, worst_cpu_ms, failures = 0.0, 0.0, 0
     parent.send("ready")
-    while not parent.poll(PAUSE_S):
+    while not (worst_s and parent.poll(PAUSE_S)):
         for call in calls:
             began, cpu_before = time.monotonic(), loop_cpu_ms(pgkeeper.pid)
             try:

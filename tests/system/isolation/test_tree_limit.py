@@ -204,6 +204,15 @@ def test_the_largest_transaction_is_read_in_every_way_at_once_on_a_full_tree(sta
 
 
 @pytest.mark.release_only
+def test_snapshots_come_sooner_with_little_memory(start_gateway):
+    api = capped(start_gateway, 400, "--lease-ms", 30_000).api
+    for _ in range(34):
+        put(api, "/large", "x" * MIB)
+    # A quiet minute would bring one too.
+    eventually(lambda: put(api, "/tick") and api.stats()["snapshot"]["zxid"], "a snapshot")
+
+
+@pytest.mark.release_only
 def test_a_small_leader_limits_the_gets_of_a_large_follower(start_gateway):
     leader = capped(start_gateway, 300, "--lease-ms", 30_000)
     api = start_gateway("--lease-ms", 30_000, database=leader.database).api
