@@ -11,6 +11,7 @@
 
 /* Requests wait this much longer than the lease for a takeover, within a limit. */
 enum { HOLD_MS_PAST_LEASE = 1000, HOLD_MS_MAX = 5000 };
+enum { MEMORY_BYTES_MIN = 16 * MIB };
 
 static const char *http_scheme(const struct config *config)
 {
@@ -105,6 +106,12 @@ static bool run(struct parts *parts, struct ports *ports, const struct secrets *
 
 int serve(struct config *config, struct users *users)
 {
+    if (memory_limit() < MEMORY_BYTES_MIN) {
+        g_critical("the limits on this process leave it %zu MiB of memory: raise ulimit -v, "
+                   "ulimit -d or its cgroup's limit",
+                   memory_limit() / MIB);
+        return EXIT_FAILURE;
+    }
     struct secrets secrets;
     g_autoptr(GError) error = NULL;
     if (!secrets_load(&secrets, config, users, &error)) {

@@ -239,7 +239,7 @@ static enum status judge_growth(struct draft *draft, const struct change *change
         ledger->full_warning_due_ms = now_ms + FULL_WARNING_INTERVAL_MS;
         g_warning(
             "refusing writes that the tree has no room for: it takes %zu bytes, and the limit "
-            "is %zu",
+            "is %zu with the reserves",
             used, limit);
     }
     return request_fail(

@@ -162,9 +162,8 @@ static bool is_limited(const struct account *account, const struct identity *ide
     return limit && account->proved && !identity->admin;
 }
 
-static char *refuse(struct account *account, int64_t limit, const char *what)
+static char *refuse(const struct account *account, int64_t limit, const char *what)
 {
-    account->load.throttled++;
     return g_strdup_printf("the user %s has reached the limit of %" PRId64
                            " %s on this gateway (--user-max-%s)",
                            account->name, limit, what, what);
@@ -175,10 +174,11 @@ char *account_refuse_connection(struct account *account, const struct identity *
     int64_t limit = account->accounts->limits.connections;
     if (!is_limited(account, identity, limit) || account->load.connections < limit)
         return NULL;
+    account->load.throttled++;
     return refuse(account, limit, "connections");
 }
 
-char *account_refuse_session(struct account *account, const struct identity *identity, int64_t id)
+static char *session_refusal(struct account *account, const struct identity *identity, int64_t id)
 {
     int64_t limit = account->accounts->limits.sessions;
     const struct owned_session *known = g_hash_table_lookup(account->accounts->sessions, &id);
@@ -187,6 +187,13 @@ char *account_refuse_session(struct account *account, const struct identity *ide
         return NULL;
     forget_ended_sessions(account);
     return account->sessions.length < limit ? NULL : refuse(account, limit, "sessions");
+}
+
+char *account_refuse_session(struct account *account, const struct identity *identity, int64_t id)
+{
+    char *refusal = session_refusal(account, identity, id);
+    account->load.throttled += refusal != NULL;
+    return refusal;
 }
 
 void account_move_connection(struct account **current, struct account *next)
@@ -221,21 +228,21 @@ static void pace(struct account *account, struct request *request)
     int64_t now_ns = account->accounts->clock().steady_us * NS_PER_US;
     int64_t paid_ns = MAX(account->writes_paid_ns, now_ns) + NS_PER_S / rate;
     int64_t due_ns = paid_ns - NS_PER_S; /* A second's worth may come at once. */
-    account->load.throttled += due_ns > now_ns;
     if (due_ns > now_ns && !request->unthrottled) {
         request_fail(request, STATUS_THROTTLED, NULL,
                      "the user %s writes faster than --user-max-writes allows", account->name);
         return;
     }
     account->writes_paid_ns = paid_ns;
-    if (due_ns > now_ns)
+    if (due_ns > now_ns) {
+        account->load.throttled++;
         request->not_before_ms = (due_ns + NS_PER_MS - 1) / NS_PER_MS;
+    }
 }
 
 static void admit_opening(struct account *account, struct request *request)
 {
-    g_autofree char *refusal =
-        account_refuse_session(account, request->identity, request->session.id);
+    g_autofree char *refusal = session_refusal(account, request->identity, request->session.id);
     if (refusal)
         request_fail(request, STATUS_THROTTLED, NULL, "%s", refusal);
     else
@@ -261,6 +268,7 @@ void account_admit(struct request *request)
 
 void account_note_answer(const struct request *request)
 {
+    request->account->load.throttled += request->status == STATUS_THROTTLED;
     if (request->session.id &&
         (request->status == STATUS_OK || request_is(request, OP_SESSION_OPEN)))
         account_own_session(request->account, request->session.id, false);

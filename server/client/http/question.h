@@ -13,7 +13,7 @@ struct question {
     const char *token; /* Of a session. */
     bool keyed;        /* All attempts carry one new Idempotency-Key. */
     bool repeatable;   /* Doing it twice is harmless, so a key that has expired is replaced. */
-    bool quiet;        /* Nobody is told while it fails, because silence is normal for it. */
+    bool quiet;        /* Silence is normal for it, so only a 429 is told while it fails. */
     const char *only;  /* One of the gateways' `urls`: ask that alone, and once. */
 
     /* 0 is a default that suits a request which is answered at once. */

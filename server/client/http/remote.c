@@ -38,7 +38,7 @@ struct lane {
 struct remote_call {
     struct remote *remote;
     struct wording wording;
-    bool repeatable, once, endless, tells;
+    bool repeatable, once, endless, quiet, tells;
     int64_t hedge_ms, silence_ms, deadline_ms;
     struct lane *lanes;
     size_t next;    /* The lane to try next... */
@@ -94,6 +94,7 @@ struct remote_call *remote_start(struct remote *remote, const struct question *q
         .wording = wording_new(question, gateways_wall_ms(remote)),
         .repeatable = question->repeatable,
         .endless = patience_ms == FOREVER_MS,
+        .quiet = question->quiet,
         .tells = !question->quiet && (patience_ms == FOREVER_MS || isatty(STDERR_FILENO)),
         .once = question->only != NULL,
         .hedge_ms = question->hedge_ms ? question->hedge_ms : hedge_ms,
@@ -163,6 +164,7 @@ static void note_silence(struct remote_call *call, struct lane *lane)
         call->failing_since_ms = lane->attempt->started_ms;
     end_attempt(call, lane, 0);
     note_failure(call, lane, "it is silent");
+    call->tells &= !call->quiet;
     call->due_ms = 0;
     tell_of_failures(call);
 }
@@ -305,6 +307,8 @@ static void settle(struct remote_call *call, size_t index, CURLcode result)
     if (!final && !(call->once && answer->status)) {
         note_failure(call, lane, answer->trouble);
         lane->closed |= is_lasting(result) && !call->endless;
+        if (call->quiet)
+            call->tells = call->endless && answer->status == HTTP_THROTTLED;
         plan_retry(call);
         return;
     }

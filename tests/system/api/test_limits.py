@@ -1,11 +1,13 @@
 """Each limit: what reaches it is served, and what passes it is refused by name."""
 
-from contextlib import ExitStack
+import re
+from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import pytest
 
 from api.checks import Wire, assert_refused, head, node
+from command.runs import Runner
 from coordination.calls import MIB, await_stat, children, multi, put
 from support import BINARY
 from support.waiting import eventually, in_background
@@ -183,7 +185,7 @@ def test_writes_waiting_for_a_commit(start_gateway, flag, limit):
 
 
 @pytest.mark.release_only
-def test_idempotency_keys(start_gateway):
+def test_idempotency_keys(start_gateway, tmp_path):
     def write(key):
         return gateway.api.put("/v1/nodes/a", headers={"Idempotency-Key": key})
 
@@ -199,5 +201,9 @@ def test_idempotency_keys(start_gateway):
         FROM snapshot_idempotency_records, generate_series(1, 300000) n""")
     gateway.start()
     assert_refused(write("one more"), 429, "throttled", "no more room for this user")
+    assert re.search(r"user_throttled_total\S* 1\n", gateway.api.get("/metrics").text)
     assert write("first").json == first.json
     gateway.api.put("/v1/nodes/a", expect=200)
+    with closing(Runner(tmp_path, gateway.url)) as pgkeeper:
+        run = pgkeeper.start("lock", "/lock", "--", "true")
+        eventually(lambda: "no more room for this user" in run.errors, "the command to say why")

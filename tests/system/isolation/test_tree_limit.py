@@ -204,6 +204,13 @@ def test_the_largest_transaction_is_read_in_every_way_at_once_on_a_full_tree(sta
 
 
 @pytest.mark.release_only
+def test_a_gateway_with_no_memory_to_use_does_not_start(start_gateway):
+    gateway = start_gateway(wrapper=["prlimit", f"--as={400 * MIB}"], wait=False)
+    assert gateway.wait_for_exit() == 1
+    assert "raise ulimit -v" in gateway.log
+
+
+@pytest.mark.release_only
 def test_snapshots_come_sooner_with_little_memory(start_gateway):
     api = capped(start_gateway, 400, "--lease-ms", 30_000).api
     for _ in range(34):
