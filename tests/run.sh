@@ -20,6 +20,7 @@ With no stage, all of these run:
 
 These run only by name:
   system     all the system tests, on the release build
+  tsan-all   tsan with the long tests of promotions, restores and outages
   firefox    a smoke run of the console in Firefox
 
 So do these, as root, each in a fresh Debian system:
@@ -33,7 +34,7 @@ END
 }
 
 usual_stages=(lint unit release package compose asan tsan fuzz faults)
-other_stages=(system firefox installed containers readme)
+other_stages=(system tsan-all firefox installed containers readme)
 # These only compute. In a full run they get what the others, which mostly wait, leave idle.
 spare_time_stages=(lint fuzz)
 builds=build-checks
@@ -124,6 +125,7 @@ run_stage() {
         system_tests asan 'not release_only'
         ;;
     tsan) system_tests tsan 'concurrent and not release_only' ;;
+    tsan-all) system_tests tsan '(concurrent or concurrent_long) and not release_only' ;;
     fuzz) tests/fuzz/run.sh ${fuzz_seconds:+--seconds "$fuzz_seconds"} ;;
     faults) test_variant release tests/system/faults ;;
     firefox) test_variant release tests/system/console/smoke_firefox.py ;;

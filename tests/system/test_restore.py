@@ -14,7 +14,7 @@ from support.losses import (SESSION_MS, assert_recovered, await_recovery,
 from support.postgres import Database, run_as_owner
 from support.waiting import eventually
 
-pytestmark = pytest.mark.concurrent
+pytestmark = pytest.mark.concurrent_long
 
 
 def declare_restored(database, *flags):
@@ -31,6 +31,7 @@ def restore(database, script):
     losses.restore(database.postgres, script)
 
 
+@pytest.mark.concurrent
 def test_running_gateways_recover_from_a_restore_and_say_so(database, start_gateway):
     gateways = [start_gateway(database=database) for _ in range(2)]
     token = write_what_is_kept(gateways[0])

@@ -6,7 +6,7 @@ import pytest
 
 from support.waiting import eventually
 
-pytestmark = pytest.mark.concurrent
+pytestmark = pytest.mark.concurrent_long
 
 TTL_S = 3
 

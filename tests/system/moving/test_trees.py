@@ -26,7 +26,8 @@ CUSTOM = [*f.OPEN, (f.READ, "key", "a:b,c\nd"), (f.ALL, "x509", "CN=a\\,b:c")]
 NODES = {
     "/negative": Stored(owner=-5 << 56), "/like-a-ttl": Stored(owner=LIKE_A_TTL),
     "/positive": Stored(owner=7), "/hasty": Stored(owner=8), "/abandoned": Stored(owner=9),
-    "/ttl": Stored(owner=files.TTL + 5000), "/ttl-of-3.5.3": Stored(owner=files.CONTAINER + 6000),
+    "/ttl": Stored(owner=files.TTL + 500_000),
+    "/ttl-of-3.5.3": Stored(owner=files.CONTAINER + 600_000),
     "/overdue": Stored(owner=files.TTL + 5000, mtime=1), "/unused": Stored(owner=files.CONTAINER),
     "/emptied": Stored(owner=files.CONTAINER, creates=1), "/custom": Stored(acl=CUSTOM),
     "/wrapped": Stored(version=-7, creates=-2 ** 31 + 5, mzxid=ZXID),
@@ -68,8 +69,8 @@ def test_a_session_works_on_zookeepers_port_alone(gateway, api, dial, start_gate
 
 
 def test_lifetimes_go_on(api):
-    assert api.get("/v1/nodes/ttl")["ttl_ms"] == 5000
-    assert api.get("/v1/nodes/ttl-of-3.5.3")["ttl_ms"] == 6000
+    assert api.get("/v1/nodes/ttl")["ttl_ms"] == 500_000
+    assert api.get("/v1/nodes/ttl-of-3.5.3")["ttl_ms"] == 600_000
     for path in "/hasty", "/overdue", "/emptied", "/abandoned":
         eventually(lambda: api.get(f"/v1/nodes{path}").status == 404, f"{path} to go")
     assert api.get("/v1/nodes/unused")["container"]
@@ -120,7 +121,7 @@ def test_an_export_is_imported_unchanged_and_says_what_zookeeper_cannot_use(tmp_
     move("import", tmp_path / "new", again)
     second = start_gateway(database=again)
     assert read_tree(second.zk_port) == before
-    assert second.api.get("/v1/nodes/ttl")["ttl_ms"] == 5000
+    assert second.api.get("/v1/nodes/ttl")["ttl_ms"] == 500_000
     assert second.api.get("/v1/nodes/unused")["container"]
 
 

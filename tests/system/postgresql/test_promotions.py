@@ -15,7 +15,7 @@ from support.ports import HOST
 from support.postgres import Database, postgres_program, run_as_owner
 from support.waiting import eventually
 
-pytestmark = pytest.mark.concurrent
+pytestmark = pytest.mark.concurrent_long
 
 
 class Site:
@@ -69,6 +69,7 @@ def durability(gateway):
     return shown["synchronous"], shown["every_standby_confirms"]
 
 
+@pytest.mark.concurrent
 def test_a_leader_that_outlives_an_asynchronous_failover_loses_nothing(site):
     site = site()
     gateways = [site.start_gateway("--snap-count", 50) for _ in range(3)]
@@ -268,6 +269,7 @@ def test_a_leader_leaves_a_former_primary_that_can_still_commit(site):
     assert not site.database.sql("SELECT FROM changes WHERE path = '/after'")
 
 
+@pytest.mark.concurrent
 def test_no_connection_goes_back_to_a_former_primary(site):
     site = site(1, "s1")
     gateway, [promoted] = site.start_gateway(), site.standbys

@@ -1,5 +1,8 @@
 """PostgreSQL clusters of our own on loopback, and a schema in one for each tree."""
 
+import base64
+import hashlib
+import hmac
 import os
 import secrets
 import shutil
@@ -50,6 +53,15 @@ def query(conninfo: str, statement: str, *parameters: Any) -> Rows:
         cursor = connection.cursor()
         cursor.execute(statement, parameters or None)
         return list(cursor) if cursor.description is not None else []
+
+
+def cheap_verifier(password: str) -> str:
+    """SCRAM with one round, because the usual 4,096 are half the cost of a connection."""
+    salt = secrets.token_bytes(16)
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    fields = salt, stored_key, hmac.digest(salted, b"Server Key", "sha256")
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*(base64.b64encode(each).decode() for each in fields))
 
 
 class Postgres:
@@ -193,7 +205,8 @@ class Postgres:
     def new_database(self) -> "Database":
         database = Database(self, f"tree_{secrets.token_hex(4)}", secrets.token_hex(12))
         self.sql(f"CREATE ROLE {database.schema} LOGIN PASSWORD %s;"
-                 f"CREATE SCHEMA AUTHORIZATION {database.schema}", database.password)
+                 f"CREATE SCHEMA AUTHORIZATION {database.schema}",
+                 cheap_verifier(database.password))
         return database
 
 

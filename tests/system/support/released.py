@@ -11,7 +11,7 @@ COMMITS = {"0.1.0": "09c03d3", "0.2.0": "1b29a99"}
 _BUILD = """
 set -o pipefail
 git -C "$1" archive "$2" | tar --extract
-cmake -B build -G Ninja -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0
+cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=
 cmake --build build --target pgkeeper
 mv build/pgkeeper .
 """

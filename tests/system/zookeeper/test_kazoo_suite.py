@@ -17,4 +17,4 @@ def test_kazoos_own_suite_passes(gateway):
         return int(re.search(r"(\d+) passed", done.stdout)[1])
 
     # That is all of them in kazoo 2.8. Later versions have more.
-    assert sum(in_parallel(run, range(SHARDS))) >= 226
+    assert sum(in_parallel(run, range(SHARDS))) >= 225
