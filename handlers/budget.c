@@ -68,23 +68,42 @@ static unsigned user_of(const struct holding *holding)
     return holding->client->user ? hash_text(holding->client->user) : 0;
 }
 
-bool holding_make_room(struct holding *holding, size_t own)
+/* The largest holding of a user that has several. */
+static struct holding *largest_of_a_crowd(const struct budget *budget, const struct holding *spared)
+{
+    for (unsigned rank = HOLDING_RANKS - 1; rank > 0; rank--) {
+        for (const GList *link = budget->ranks[rank].head; link; link = link->next) {
+            struct holding *other = link->data;
+            if (other != spared &&
+                shares_held(&budget->by_user, other->user) > other->own + other->shared)
+                return other;
+        }
+    }
+    return NULL;
+}
+
+bool holding_make_room_to_share(struct holding *holding, size_t counted, size_t in_all)
 {
     struct budget *budget = holding->budget;
     size_t ceiling = budget_ceiling(budget);
-    while (own > HOLDING_BYTES_ASSURED && budget->held - holding->own + own > ceiling) {
+    while (counted > HOLDING_BYTES_ASSURED && budget->held - holding->own + counted > ceiling) {
         /* Near equals are left alone, or under load none of them would ever finish. But a user's
          * crowd of them must not keep out another user. */
-        bool is_modest = shares_are_modest(&budget->by_user, user_of(holding));
-        struct holding *other =
-            largest_above(budget, is_modest ? 0 : rank_of(own + own / 2), holding);
+        struct holding *other = largest_above(budget, rank_of(in_all + in_all / 2), holding);
+        if (!other && shares_are_modest(&budget->by_user, user_of(holding)))
+            other = largest_of_a_crowd(budget, holding);
         if (!other)
             other = longest_stalled(budget, holding);
-        if (!other || own > ceiling)
+        if (!other || counted > ceiling)
             return false;
         other->give_up(other);
     }
     return true;
+}
+
+bool holding_make_room(struct holding *holding, size_t own)
+{
+    return holding_make_room_to_share(holding, own, own);
 }
 
 static void resize(struct holding *holding, size_t own, size_t shared)
@@ -125,6 +144,11 @@ void holding_set(struct holding *holding, size_t own, bool awaits_client)
 size_t budget_weigh_txn(const struct budget *budget, const struct txn *txn)
 {
     return MIN(sizeof *txn + txn->bytes + txn->count * sizeof(struct change), budget->limit / 2);
+}
+
+bool budget_counts(const struct budget *budget, const void *thing)
+{
+    return g_hash_table_contains(budget->shares, thing);
 }
 
 void holding_share(struct holding *holding, const void *thing, size_t bytes)

@@ -49,8 +49,13 @@ bool budget_is_tight(const struct budget *budget);
 void budget_enforce(struct budget *budget);
 
 /* Whether the holding's own bytes may become `own`. To that end, others give up who hold much
- * more, or whose clients have stopped moving; and for a user who holds little, any large holder. */
+ * more, or whose clients have stopped moving; and for a user who holds little, all but one of
+ * another user's large holdings. */
 bool holding_make_room(struct holding *holding, size_t own);
+
+/* The same for a holding that is to have `in_all` bytes with those that it will share, of which the
+ * budget will have to count `counted`. */
+bool holding_make_room_to_share(struct holding *holding, size_t counted, size_t in_all);
 
 /* `awaits_client` says that only the client's reading or sending can free the bytes. */
 void holding_set(struct holding *holding, size_t own, bool awaits_client);
@@ -58,6 +63,9 @@ void holding_set(struct holding *holding, size_t own, bool awaits_client);
 /* What a transaction counts as. A watcher has to get past each one, so that is never more than half
  * of the limit. */
 size_t budget_weigh_txn(const struct budget *budget, const struct txn *txn);
+
+/* Whether some holding shares it already. */
+bool budget_counts(const struct budget *budget, const void *thing);
 
 /* For a value or a transaction, which the budget counts once however many hold it. */
 void holding_share(struct holding *holding, const void *thing, size_t bytes);

@@ -211,6 +211,7 @@ static bool read_scan(struct job *job, struct db *db, GError **error)
 {
     const struct scan_job *read = CONTAINER_OF(job, struct scan_job, job);
     struct log_scan *scan = read->scan;
+    scan->postponed = false;
     scan->failed = scan->cancelled;
     return scan->failed ||
            (log_read_scan(db, scan, error) && check_history(db, read->position, error));
@@ -224,14 +225,26 @@ static void start_next_scan(struct pg_store *store)
         worker_submit(store->scans, &CONTAINER_OF(turn, struct scan_job, turn)->job);
 }
 
+static void queue_scan(struct scan_job *read)
+{
+    fair_queue_push(&read->store->waiting_scans, &read->turn, read->scan->user,
+                    read->scan->backward ? HISTORY_WORK : 1);
+}
+
 static void scan_done(struct job *job, const GError *error)
 {
-    g_autofree struct scan_job *read = CONTAINER_OF(job, struct scan_job, job);
+    struct scan_job *read = CONTAINER_OF(job, struct scan_job, job);
+    if (!error && read->scan->postponed && read->store->scans) {
+        queue_scan(read);
+        start_next_scan(read->store);
+        return;
+    }
     if (error && !read->scan->cancelled)
         g_warning("cannot read the log: %s", error->message);
     start_next_scan(read->store);
-    read->scan->failed |= error != NULL;
+    read->scan->failed |= error || read->scan->postponed;
     read->scan->done(read->scan);
+    g_free(read);
 }
 
 static void start_scan(struct store *interface, struct log_scan *scan)
@@ -242,8 +255,7 @@ static void start_scan(struct store *interface, struct log_scan *scan)
                               .store = store,
                               .scan = scan,
                               .position = store->position};
-    fair_queue_push(&store->waiting_scans, &read->turn, scan->user,
-                    scan->backward ? HISTORY_WORK : 1);
+    queue_scan(read);
     if (!store->scanning)
         start_next_scan(store);
 }

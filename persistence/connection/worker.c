@@ -24,6 +24,8 @@ struct worker {
     bool stopping;
 };
 
+enum { LARGE_ROOM_WAIT_US = 20 * 1000 };
+
 static pthread_mutex_t large_room = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_worker, has_large_room;
 
@@ -93,10 +95,13 @@ static struct job *next_job(struct worker *worker)
     return link ? link->data : NULL;
 }
 
-void worker_take_large_room(void)
+bool worker_take_large_room(void)
 {
+    int64_t until_us = g_get_real_time() + LARGE_ROOM_WAIT_US;
+    struct timespec until = {until_us / G_USEC_PER_SEC, until_us % G_USEC_PER_SEC * 1000};
     if (is_worker && !has_large_room)
-        has_large_room = pthread_mutex_lock(&large_room) == 0;
+        has_large_room = pthread_mutex_timedlock(&large_room, &until) == 0;
+    return has_large_room || !is_worker;
 }
 
 /* libpq never shrinks a connection's buffers, and the allocator keeps a thread's pages for it. */

@@ -39,6 +39,7 @@ void worker_interrupt(struct worker *worker);
 /* Interrupts it, waits until its jobs are in the mailbox, and frees it. */
 void worker_stop(struct worker *worker);
 
-/* For a job that is about to use much of the process's memory. It waits until no other such job is
- * under way. When the job ends, its connection is closed. On another thread this does nothing. */
-void worker_take_large_room(void);
+/* For a job that is about to use much of the process's memory, which only one may do at a time.
+ * Returns false if another still does after a moment. Otherwise the room is this job's until it
+ * ends, and then its connection is closed. Other threads than the workers always get it. */
+bool worker_take_large_room(void);

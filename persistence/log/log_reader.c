@@ -4,23 +4,12 @@
 #include "persistence/connection/worker.h"
 #include "pipeline/base/memory.h"
 
-extern const char read_on_sql[], scan_forward_sql[], scan_backward_sql[];
+extern const char read_on_sql[], scan_forward_sql[], scan_backward_sql[], meets_large_row_sql[];
 
 static const char close_sql[] =
     "SELECT NULL, * FROM log WHERE last_zxid > (SELECT zxid FROM snapshot)"
     "   AND $1::bigint = ANY (sessions) AND ('x', $1) IN (SELECT * FROM unnest(ops, sessions))"
     " ORDER BY last_zxid LIMIT 1";
-
-/* The size of the largest row that a scan's step from zxid $1 takes. */
-static const char largest_ahead_sql[] =
-    "WITH r AS (SELECT bytes, total_bytes FROM log WHERE last_zxid > $1::bigint"
-    "           ORDER BY last_zxid LIMIT 2048)"
-    " SELECT max(bytes) FROM r WHERE total_bytes - 4194304 < (SELECT min(total_bytes) FROM r)";
-static const char largest_behind_sql[] =
-    "WITH r AS (SELECT bytes, total_bytes FROM log"
-    "           WHERE last_zxid <= (SELECT min(last_zxid) FROM log WHERE last_zxid >= $1::bigint)"
-    "           ORDER BY last_zxid DESC LIMIT 2048)"
-    " SELECT max(bytes) FROM r WHERE total_bytes + 4194304 > (SELECT max(total_bytes) FROM r)";
 
 /* A row that is being read is in memory several times over. */
 enum { LARGE_ROW_DIVISOR = 64 };
@@ -75,24 +64,40 @@ static bool decode_contents(const PGresult *rows, int row, GPtrArray *txns, GErr
     return decode_columns(link_at(rows, row), columns, txns, error);
 }
 
-bool log_row_is_large(size_t bytes)
+size_t log_large_row_bytes(void)
 {
-    return bytes > memory_limit() / LARGE_ROW_DIVISOR;
+    return memory_limit() / LARGE_ROW_DIVISOR;
 }
 
-static bool await_room(struct db *db, const char *largest_sql, int64_t zxid, GError **error)
+static char *prefix_of(const struct log_scan *scan)
+{
+    return scan->scope == SCOPE_NODE  ? g_strdup(scan->path)
+           : path_is_root(scan->path) ? g_strdup("")
+                                      : g_strconcat(scan->path, "/", NULL);
+}
+
+static bool find_room(struct db *db, struct log_scan *scan, GError **error)
 {
     if (memory_limit() >= MEMORY_AMPLE_BYTES)
         return true;
-    g_autoptr(PGresult) row = db_query_row(db, largest_sql, DB_ARGS(db_int(zxid)), error);
-    if (row && log_row_is_large((size_t)db_get_int(row, 0, 0)))
-        worker_take_large_room();
-    return row != NULL;
+    g_autofree char *prefix = prefix_of(scan);
+    g_autoptr(PGresult) rows = db_query(
+        db, meets_large_row_sql,
+        DB_ARGS(db_int(scan->after), db_int(scan->until), db_text(scan->path), db_text(prefix),
+                db_int(scan->backward), db_int((int64_t)log_large_row_bytes())),
+        error);
+    scan->postponed = rows && PQntuples(rows) > 0 && !worker_take_large_room();
+    return rows != NULL;
 }
 
-bool log_await_room(struct db *db, int64_t after, GError **error)
+bool log_await_room(struct db *db, int64_t after, int64_t until, GError **error)
 {
-    return await_room(db, largest_ahead_sql, after, error);
+    struct log_scan step = {.path = "/", .scope = SCOPE_SUBTREE, .after = after, .until = until};
+    while (find_room(db, &step, error)) {
+        if (!step.postponed)
+            return true;
+    }
+    return false;
 }
 
 enum log_continuation log_read_on(struct db *db, struct log_position *position, int64_t until,
@@ -235,12 +240,11 @@ static bool take_backward(struct log_scan *scan, const PGresult *rows, GError **
 
 bool log_read_scan(struct db *db, struct log_scan *scan, GError **error)
 {
-    if (scan->backward ? !await_room(db, largest_behind_sql, scan->until, error)
-                       : !log_await_room(db, scan->after, error))
+    if (!find_room(db, scan, error))
         return false;
-    g_autofree char *prefix = scan->scope == SCOPE_NODE  ? g_strdup(scan->path)
-                              : path_is_root(scan->path) ? g_strdup("")
-                                                         : g_strconcat(scan->path, "/", NULL);
+    if (scan->postponed)
+        return true;
+    g_autofree char *prefix = prefix_of(scan);
     g_autoptr(PGresult) rows =
         db_query(db, scan->backward ? scan_backward_sql : scan_forward_sql,
                  DB_ARGS(db_int(scan->after), db_int(scan->until), db_text(scan->path),

@@ -13,11 +13,12 @@ enum log_continuation {
     LOG_TRIMMED,   /* What followed is gone. */
 };
 
-/* Whether a row takes so much of the process's memory that only one should be read at a time. */
-bool log_row_is_large(size_t bytes);
+/* A row of more bytes takes so much of the process's memory that only one should be read at a time.
+ */
+size_t log_large_row_bytes(void);
 
-/* If such a row comes soon after that zxid, waits as worker_take_large_room() does. */
-bool log_await_room(struct db *db, int64_t after, GError **error);
+/* If log_read_on() may meet such a row, waits until the job has worker_take_large_room(). */
+bool log_await_room(struct db *db, int64_t after, int64_t until, GError **error);
 
 /* Adds some of the rows that follow `position` to `txns`, and moves `position` past them. `until`
  * is the end of a row, or INT64_MAX. */
@@ -40,7 +41,8 @@ bool log_continues(struct db *db, struct log_position position, bool *continues,
     "     OR (first_zxid - 1, previous) = ($1, $2)"                                           \
     "     FROM log WHERE last_zxid >= $1 ORDER BY last_zxid LIMIT 1), false))"
 
-/* Fills in the scan's answer, but for `failed`. It may wait for room. */
+/* Fills in the scan's answer, but for `failed`. Or it sets `postponed`, if the step has a large row
+ * and there is no room for that now. */
 bool log_read_scan(struct db *db, struct log_scan *scan, GError **error);
 
 /* Adds the row after the snapshot in which the session is closed, if there is one, to `txns`. */

@@ -153,8 +153,9 @@ static bool take_step(struct window *window, struct db *db, int64_t *reached, GE
     scan->after = *reached;
     scan->until = window->key.at.zxid;
     scan->into_history = true;
-    bool read = log_read_scan(db, scan, error) &&
-                (scan->reached > *reached || db_fail(error, "the log does not reach the snapshot"));
+    bool read =
+        log_read_scan(db, scan, error) && (scan->postponed || scan->reached > *reached ||
+                                           db_fail(error, "the log does not reach the snapshot"));
     for (guint i = 0; read && i < scan->txns->len; i++) {
         const struct txn *txn = scan->txns->pdata[i];
         for (size_t j = 0; j < txn->count; j++) {
@@ -162,7 +163,7 @@ static bool take_step(struct window *window, struct db *db, int64_t *reached, GE
                 take_change(window, txn->zxid, &txn->changes[j]);
         }
     }
-    *reached = scan->reached;
+    *reached = MAX(*reached, scan->reached);
     log_scan_free(scan);
     return read;
 }

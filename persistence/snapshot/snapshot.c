@@ -271,7 +271,7 @@ static enum log_continuation fold_part(struct db *db, struct log_position *posit
     enum log_continuation continuation = LOG_CONTINUED;
     while (continuation == LOG_CONTINUED && fold->bytes < memory_scale(FOLD_BYTES_MAX)) {
         g_autoptr(GPtrArray) txns = txn_array_new();
-        continuation = log_await_room(db, position->zxid, error)
+        continuation = log_await_room(db, position->zxid, until, error)
                            ? log_read_on(db, position, until, txns, error)
                            : LOG_FAILED;
         for (size_t i = 0; i < txns->len; i++)

@@ -23,6 +23,8 @@ struct log_scan {
     int64_t oldest_zxid; /* The first that the log held at the time of the read. */
     int64_t reached;     /* The last zxid examined. A forward scan from before the log has none. */
     GPtrArray *txns;     /* In the order of the scan. */
+
+    bool postponed; /* The store's own: it must try this step again. */
 };
 
 struct log_scan *log_scan_new(const char *path, enum scope scope);

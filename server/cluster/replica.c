@@ -120,7 +120,7 @@ static bool read_rows(struct job *job, struct db *db, GError **error)
         return true;
     bool sound = read_stored_rows(read, db, error);
     for (guint i = 0; i < read->txns->len; i++) {
-        if (log_row_is_large(((const struct txn *)read->txns->pdata[i])->bytes))
+        if (((const struct txn *)read->txns->pdata[i])->bytes > log_large_row_bytes())
             db_disconnect(db);
     }
     return sound;

@@ -55,36 +55,57 @@ static size_t weigh_request(const struct request *request, const struct budget *
     return MIN(bytes, budget->limit / 3);
 }
 
-/* `share` is holding_share() or holding_unshare(). */
-static void share_txns(struct holding *holding, const GArray *events,
-                       void (*share)(struct holding *holding, const void *thing, size_t bytes))
+/* A new array of the transactions that the budget is to count for the request. */
+static GPtrArray *txns_to_share(const struct request *request, const struct budget *budget)
 {
-    size_t room = holding->budget->limit / 2;
-    const struct txn *last = NULL;
+    const GArray *events = events_of(request);
+    GPtrArray *txns = g_ptr_array_new();
+    size_t room = budget->limit / 2;
     for (guint i = 0; events && i < events->len; i++) {
-        const struct txn *txn = g_array_index(events, struct event, i).txn;
-        size_t bytes = budget_weigh_txn(holding->budget, txn);
-        if (txn != last && bytes <= room) {
-            share(holding, txn, bytes);
+        const struct event *event = &g_array_index(events, struct event, i);
+        size_t bytes = budget_weigh_txn(budget, event->txn);
+        if ((i == 0 || event->txn != event[-1].txn) && bytes <= room) {
+            g_ptr_array_add(txns, event->txn);
             room -= bytes;
         }
-        last = txn;
     }
+    return txns;
+}
+
+static bool make_room(struct holding *holding, size_t own, const GPtrArray *txns)
+{
+    size_t counted = own, in_all = own;
+    for (guint i = 0; i < txns->len; i++) {
+        size_t bytes = budget_weigh_txn(holding->budget, txns->pdata[i]);
+        counted += budget_counts(holding->budget, txns->pdata[i]) ? 0 : bytes;
+        in_all += bytes;
+    }
+    return holding_make_room_to_share(holding, counted, in_all);
 }
 
 /* A write has been made, so its answer is counted afterwards. */
-static bool hold(struct exchange *exchange, const struct request *request)
+static bool hold(struct connection *connection, const struct request *request)
 {
-    struct connection *connection = exchange->connection;
-    size_t bytes = weigh_request(request, connection->holding.budget) + 2 * (size_t)SLICE_BYTES;
-    share_txns(&connection->holding, events_of(request), holding_share);
-    if (!request_is_write(request) && !admit_bytes(exchange, bytes)) {
-        share_txns(&connection->holding, events_of(request), holding_unshare);
+    struct holding *holding = &connection->holding;
+    g_autoptr(GPtrArray) txns = txns_to_share(request, holding->budget);
+    size_t own = weigh_request(request, holding->budget) + 2 * (size_t)SLICE_BYTES;
+    if (!request_is_write(request) && !make_room(holding, own, txns))
         return false;
-    }
-    connection->kept_bytes = bytes;
+    for (guint i = 0; i < txns->len; i++)
+        holding_share(holding, txns->pdata[i], budget_weigh_txn(holding->budget, txns->pdata[i]));
+    connection->kept_bytes = own;
     connection_weigh(connection);
     return true;
+}
+
+static void let_go(struct connection *connection, const struct request *request)
+{
+    struct holding *holding = &connection->holding;
+    g_autoptr(GPtrArray) txns = txns_to_share(request, holding->budget);
+    for (guint i = 0; i < txns->len; i++)
+        holding_unshare(holding, txns->pdata[i], budget_weigh_txn(holding->budget, txns->pdata[i]));
+    connection->kept_bytes = 0;
+    connection_drop_reply(connection);
 }
 
 void long_reply_end(struct exchange *exchange)
@@ -92,13 +113,10 @@ void long_reply_end(struct exchange *exchange)
     struct long_reply *reply = g_steal_pointer(&exchange->long_reply);
     if (!reply)
         return;
-    struct connection *connection = exchange->connection;
     if (!exchange->response)
         pipeline_release(exchange->listener->pipeline, reply->request);
-    share_txns(&connection->holding, events_of(reply->request), holding_unshare);
     pieces_rewind(&reply->pieces);
-    connection->kept_bytes = 0;
-    connection_drop_reply(connection);
+    let_go(exchange->connection, reply->request);
     request_free(reply->request);
     g_free(reply);
 }
@@ -204,6 +222,8 @@ void reply_in_pieces(struct exchange *exchange, struct request *request, piece_w
     }
     pieces_rewind(&pieces);
     connection_drop_reply(exchange->connection);
-    if (hold(exchange, request))
+    if (hold(exchange->connection, request))
         begin_long_reply(exchange, request, write, add_headers);
+    else
+        admission_refuse_memory(exchange);
 }

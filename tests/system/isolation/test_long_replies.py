@@ -118,3 +118,31 @@ def test_a_client_that_reads_nothing_is_cut_short_for_another_user(api, begin):
     assert values_of(api.get(target, auth=("other", "secret"), expect=200)["descendants"]) == VALUES
     assert api.stats()["memory"]["dropped"] == dropped + 1
     assert sorted(is_whole(wire) for wire in wires) == [False, True]
+
+
+@pytest.fixture
+def large_watch(api, root):
+    """Each call makes a transaction that takes most of the budget, and gives a target for it."""
+    def make(name):
+        zxid = api.post(f"/v1/copy{root}/{name}?from={root}/from", expect=200).zxid
+        return f"/v1/watch{root}/{name}?recursive&after={zxid - 1}"
+
+    for number in range(3):
+        put(api, f"{root}/from/{number}", "\x01" * MIB)
+    return make
+
+
+def test_two_users_with_one_reply_each_do_not_cut_each_other_short(api, begin, large_watch):
+    first, second = large_watch("a"), large_watch("b")
+    wire = begin(f"GET {first}")
+    await_long_reply(api)
+    assert api.get(second, auth=("other", "secret")).code == "throttled"
+    assert len(wire.reply()["events"]) == 4
+    assert len(api.get(second, auth=("other", "secret"), expect=200)["events"]) == 4
+
+
+def test_a_crowd_makes_way_for_another_users_watch(api, begin, large_watch):
+    target = large_watch("a")
+    for wire in [begin("GET /v1/nodes/values?recursive") for _ in range(2)]:
+        assert wire.input.peek().split()[1] == b"200"
+    assert len(api.get(target, auth=("other", "secret"), expect=200)["events"]) == 4

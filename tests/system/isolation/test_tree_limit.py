@@ -9,7 +9,7 @@ import pytest
 from coordination.calls import MIB, multi, outcome, put
 from support import BINARY
 from support.gateway import run_pgkeeper
-from support.waiting import eventually, in_parallel
+from support.waiting import eventually, in_background, in_parallel
 from zookeeper import frames as f
 
 FULL = (409, "quota_exceeded")
@@ -201,6 +201,25 @@ def test_the_largest_transaction_is_read_in_every_way_at_once_on_a_full_tree(sta
              "history/app?recursive")
     calls = [(user, "GET", f"/v1/{read}") for user in ("ann", "bob") for read in reads]
     assert in_parallel(ask, [*calls, ("ann", "POST", "/v1/snapshots")]) == [200] * 7
+
+
+@pytest.mark.release_only
+def test_only_those_who_need_a_large_row_wait_for_a_snapshot_that_has_read_one(start_gateway):
+    gateway = capped(start_gateway, 400, "--lease-ms", 30_000)
+    api, database = gateway.api, gateway.database
+    for number in range(7):
+        put(api, f"/app/first/{number}", "x" * MIB)
+    api.post("/v1/snapshots", expect=200)
+    api.post("/v1/copy/app/second?from=/app/first", expect=200)
+    put(api, "/other")
+    with database.holding("LOCK snapshot_nodes IN SHARE MODE"):
+        snapshot = in_background(api.post, "/v1/snapshots", expect=200)
+        database.wait_until_blocked("snapshot")
+        large = in_background(api.get, "/v1/history/app/second?recursive", expect=200)
+        for _ in range(20):
+            assert len(api.get("/v1/history/other", expect=200)["events"]) == 1
+        assert not large.done() and not snapshot.done()
+    assert len(large.result()["events"]) == 8 and snapshot.result()
 
 
 @pytest.mark.release_only

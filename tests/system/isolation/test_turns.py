@@ -5,6 +5,7 @@ A connection's pipelined requests are served one at a time, so their replies sho
 
 import re
 from contextlib import ExitStack
+from itertools import count
 
 import pytest
 
@@ -71,16 +72,22 @@ def test_large_listings_are_written_in_slices_and_one_at_a_time(gateway, root, w
     api = gateway.client(validate=False)
     for _ in range(3):
         multi(api, *[{"op": "create", "path": f"{root}/", "sequential": True}] * 10_000, expect=200)
-    bystander, *listers = [wire() for _ in range(3)]
+    bystander, *listers = [wire() for _ in range(6)]
     await_accepted(api, listers)
-    before = api.stats()["totals"]["requests"]
+    before = bystander.ask(head("GET /metrics"))
     gateway.freeze()
     for each in listers:
         each.socket.sendall(head(f"GET /v1/nodes{root}?recursive&stale&limit=100000"))
-    bystander.socket.sendall(head("GET /v1/stats") * 50)
     gateway.thaw()
-    listed = [bystander.reply()["totals"]["requests"] - before for _ in range(50)]
-    assert listed.count(1) > 20
+    unanswered = []
+    for step in count(1):
+        metrics = bystander.ask(head("GET /metrics"))
+        answered = replies_sent(metrics) - replies_sent(before) - step
+        unanswered.append(listings_made(metrics) - listings_made(before) - answered)
+        if answered == len(listers):
+            break
+    # One is being measured, and the one before it may have yet to be sent.
+    assert max(unanswered) <= 2
     for each in listers:
         assert [node["path"] for node in each.reply()["descendants"]] == [
             f"{root}/{number:010}" for number in range(30_000)]
@@ -89,6 +96,10 @@ def test_large_listings_are_written_in_slices_and_one_at_a_time(gateway, root, w
 def await_accepted(api, crowd):
     peer = "%s:%d" % crowd[-1].socket.getsockname()
     eventually(lambda: f'"{peer}"' in api.get("/v1/connections").text, "the last to be accepted")
+
+
+def listings_made(metrics):
+    return sum(map(int, re.findall(r'requests_total\{op="descendants".* (\d+)', metrics.text)))
 
 
 def replies_sent(metrics):
