@@ -3,12 +3,22 @@
 #include "handlers/http/admission.h"
 #include "handlers/http/output/reply.h"
 
-enum { WHOLE_BYTES_MAX = 256 * KIB, SLICE_BYTES = 32 * KIB };
+enum {
+    WHOLE_BYTES_MAX = 256 * KIB,
+    /* The socket gets one slice in a turn. With small slices of a large page, pages would be listed
+     * faster than they are sent. */
+    SLICES_WANTED = 32,
+    SLICE_BYTES_MIN = 32 * KIB,
+    SLICE_BYTES_MAX = 512 * KIB,
+    /* A slice ends with the piece that passes its size. */
+    SLICE_SPARE_BYTES = 8 * KIB,
+};
 
 struct long_reply {
     struct request *request;
     render_fn *add_headers;
     struct pieces pieces;
+    size_t slice_bytes;
     size_t length; /* So far, until there is a response. */
     size_t taken;  /* Of the buffer. */
 };
@@ -84,11 +94,10 @@ static bool make_room(struct holding *holding, size_t own, const GPtrArray *txns
 }
 
 /* A write has been made, so its answer is counted afterwards. */
-static bool hold(struct connection *connection, const struct request *request)
+static bool hold(struct connection *connection, const struct request *request, size_t own)
 {
     struct holding *holding = &connection->holding;
     g_autoptr(GPtrArray) txns = txns_to_share(request, holding->budget);
-    size_t own = weigh_request(request, holding->budget) + 2 * (size_t)SLICE_BYTES;
     if (!request_is_write(request) && !make_room(holding, own, txns))
         return false;
     for (guint i = 0; i < txns->len; i++)
@@ -138,7 +147,7 @@ static bool write_slice(struct long_reply *reply)
     GString *out = reply->pieces.out;
     reply->taken = MIN(out->len, 1);
     g_string_erase(out, 0, (gssize)(out->len - reply->taken));
-    return pieces_write(&reply->pieces, SLICE_BYTES);
+    return pieces_write(&reply->pieces, reply->slice_bytes);
 }
 
 static void write_for_socket(struct exchange *exchange)
@@ -158,7 +167,7 @@ static ssize_t read_reply(void *context, uint64_t position G_GNUC_UNUSED, char *
     if (!reply)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     const GString *out = reply->pieces.out;
-    while (reply->taken == out->len && exchange_gets_turn(exchange, SLICE_BYTES))
+    while (reply->taken == out->len && exchange_gets_turn(exchange, 0))
         write_for_socket(exchange);
     size_t size = MIN(capacity, out->len - reply->taken);
     if (!size)
@@ -178,9 +187,9 @@ static void measure(struct exchange *exchange)
         pipeline_release(exchange->listener->pipeline, reply->request);
         pieces_rewind(&reply->pieces);
         reply->taken = 0;
-        /* A slice ends with the piece that passes its size, so the block has room for that. */
         reply_with(exchange,
-                   MHD_create_response_from_callback(reply->length, SLICE_BYTES + 8 * KIB,
+                   MHD_create_response_from_callback(reply->length,
+                                                     reply->slice_bytes + SLICE_SPARE_BYTES,
                                                      read_reply, exchange, NULL),
                    MHD_HTTP_OK, "application/json");
         if (reply->add_headers)
@@ -197,6 +206,12 @@ void long_reply_go_on(struct exchange *exchange)
 static void begin_long_reply(struct exchange *exchange, struct request *request,
                              piece_writer *write, render_fn *add_headers)
 {
+    size_t weight = weigh_request(request, exchange->connection->holding.budget);
+    size_t slice_bytes = CLAMP(weight / SLICES_WANTED, SLICE_BYTES_MIN, SLICE_BYTES_MAX);
+    if (!hold(exchange->connection, request, weight + 2 * slice_bytes)) {
+        admission_refuse_memory(exchange);
+        return;
+    }
     for (size_t i = 0; i < request->op_count; i++) {
         if (request->results[i].names)
             copy_names(&request->results[i]);
@@ -206,6 +221,7 @@ static void begin_long_reply(struct exchange *exchange, struct request *request,
     *exchange->long_reply = (struct long_reply){
         .request = request,
         .add_headers = add_headers,
+        .slice_bytes = slice_bytes,
         .pieces = {.write = write, .request = request, .out = exchange->connection->reply}};
     pipeline_prolong(exchange->listener->pipeline, request);
 }
@@ -222,8 +238,5 @@ void reply_in_pieces(struct exchange *exchange, struct request *request, piece_w
     }
     pieces_rewind(&pieces);
     connection_drop_reply(exchange->connection);
-    if (hold(exchange->connection, request))
-        begin_long_reply(exchange, request, write, add_headers);
-    else
-        admission_refuse_memory(exchange);
+    begin_long_reply(exchange, request, write, add_headers);
 }
