@@ -12,7 +12,7 @@ from zookeeper.raw import Closed
 from zookeeper.test_misbehaviour import peak_memory
 
 BUDGET = 16 * MIB
-NAMES = 1950  # A listing of /wide takes 4 MB.
+NAMES = 2000  # A listing of /wide takes 4 MB.
 STREAM = "Accept: text/event-stream"
 
 
@@ -101,8 +101,8 @@ def test_the_client_that_holds_most_makes_way_on_either_port(gateway, api, root,
 
 
 def test_equals_are_refused_until_the_holders_have_stalled(gateway, api, deaf):
-    statuses = [deaf("GET /v1/nodes/wide?children").input.readline().split()[1] for _ in range(4)]
-    assert statuses == [b"200"] * 4
+    statuses = [deaf("GET /v1/nodes/wide?children").input.readline().split()[1] for _ in range(3)]
+    assert statuses == [b"200"] * 3
     assert_refused(api.get("/v1/nodes/wide?children"), 429, "throttled", "--max-client-memory")
     api.put("/v1/nodes/small", "x" * 10_000, expect=201)
     eventually(lambda: api.get("/v1/nodes/wide?children").status == 200, "one to be dropped")
