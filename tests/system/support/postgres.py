@@ -56,12 +56,13 @@ def query(conninfo: str, statement: str, *parameters: Any) -> Rows:
 
 
 def cheap_verifier(password: str) -> str:
-    """SCRAM with one round, because the usual 4,096 are half the cost of a connection."""
+    """SCRAM's usual 4,096 rounds are half the cost of a connection. Go's lib/pq needs 1,000."""
     salt = secrets.token_bytes(16)
-    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1000)
     stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
     fields = salt, stored_key, hmac.digest(salted, b"Server Key", "sha256")
-    return "SCRAM-SHA-256$1:{}${}:{}".format(*(base64.b64encode(each).decode() for each in fields))
+    texts = [base64.b64encode(field).decode() for field in fields]
+    return "SCRAM-SHA-256$1000:{}${}:{}".format(*texts)
 
 
 class Postgres:
