@@ -210,7 +210,7 @@ def test_many_pages_are_one_snapshot(pgkeeper, gateway, root, start_proxy):
     proxy = start_proxy(gateway.port, record=True)
     proxy.stall(requests=False)
     dump = pgkeeper.start("dump", app, url=url_of(proxy))
-    eventually(lambda: b"descendants" in proxy.recorded, "the first page")
+    eventually(lambda: b"X-Zxid" in proxy.recorded, "the first page")
     put(api, f"{app}/large", "later")
     put(api, f"{app}/more")
     proxy.heal()
