@@ -141,6 +141,17 @@ void holding_set(struct holding *holding, size_t own, bool awaits_client)
     }
 }
 
+void holding_note_progress(struct holding *holding)
+{
+    holding_set(holding, holding->own, false);
+    holding_set(holding, holding->own, true);
+}
+
+size_t budget_weigh_page(const struct budget *budget, size_t bytes)
+{
+    return MIN(bytes, budget->limit / 3);
+}
+
 size_t budget_weigh_txn(const struct budget *budget, const struct txn *txn)
 {
     return MIN(sizeof *txn + txn->bytes + txn->count * sizeof(struct change), budget->limit / 2);

@@ -60,6 +60,13 @@ bool holding_make_room_to_share(struct holding *holding, size_t counted, size_t 
 /* `awaits_client` says that only the client's reading or sending can free the bytes. */
 void holding_set(struct holding *holding, size_t own, bool awaits_client);
 
+/* Its client has read something, so it does not count as stalled. */
+void holding_note_progress(struct holding *holding);
+
+/* What a page of so many bytes counts as. None can be asked for in parts, so that is never more
+ * than a third of the limit. */
+size_t budget_weigh_page(const struct budget *budget, size_t bytes);
+
 /* What a transaction counts as. A watcher has to get past each one, so that is never more than half
  * of the limit. */
 size_t budget_weigh_txn(const struct budget *budget, const struct txn *txn);

@@ -53,8 +53,7 @@ static const GArray *events_of(const struct request *request)
     return op_family(request->ops[0].type) == FAMILY_SCAN ? request->results[0].scan.events : NULL;
 }
 
-/* No page can be asked for in parts. So whatever the budget is, it must be able to hold one: a
- * third for the request, and half for the transactions of its events. */
+/* Without the transactions of its events. */
 static size_t weigh_request(const struct request *request, const struct budget *budget)
 {
     const GArray *events = events_of(request);
@@ -62,7 +61,7 @@ static size_t weigh_request(const struct request *request, const struct budget *
     for (size_t i = 0; i < request->op_count; i++)
         bytes += sizeof(struct op) + value_size(request->ops[i].value) + sizeof(struct result) +
                  weigh_result(&request->results[i]);
-    return MIN(bytes, budget->limit / 3);
+    return budget_weigh_page(budget, bytes);
 }
 
 /* A new array of the transactions that the budget is to count for the request. */
@@ -152,11 +151,8 @@ static bool write_slice(struct long_reply *reply)
 
 static void write_for_socket(struct exchange *exchange)
 {
-    struct holding *holding = &exchange->connection->holding;
     write_slice(exchange->long_reply);
-    /* Its client is reading, so it does not count as stalled. */
-    holding_set(holding, holding->own, false);
-    holding_set(holding, holding->own, true);
+    holding_note_progress(&exchange->connection->holding);
 }
 
 static ssize_t read_reply(void *context, uint64_t position G_GNUC_UNUSED, char *buffer,

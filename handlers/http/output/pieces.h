@@ -20,8 +20,8 @@ struct pieces {
     /* Where the writer is. */
     size_t op, list, item;
     bool begun;
-    size_t
-        examined_bytes; /* What it has read to write this slice, if that is more than it shows. */
+    /* What it has read to write this slice, if that is more than it shows. */
+    size_t examined_bytes;
 
     bool ended;
     size_t value_offset; /* In `out`, of a large value that the current piece has left out. */

@@ -40,7 +40,8 @@ static const struct event *event_at(const struct stream *stream, guint index)
 static size_t weigh_events(struct stream *stream,
                            void (*share)(struct holding *holding, const void *thing, size_t bytes))
 {
-    size_t own = MIN(stream->events->len * sizeof(struct event), stream->holding.budget->limit / 3);
+    size_t own =
+        budget_weigh_page(stream->holding.budget, stream->events->len * sizeof(struct event));
     for (guint i = 0; i < stream->events->len; i++) {
         const struct txn *txn = event_at(stream, i)->txn;
         if (i > 0 && event_at(stream, i - 1)->txn == txn)
@@ -206,9 +207,7 @@ void stream_fill(struct exchange *exchange)
     g_string_truncate(stream->output, 0);
     stream->taken = 0;
     produce(exchange);
-    /* Its client is reading, so it does not count as stalled. */
-    holding_set(&stream->holding, stream->holding.own, false);
-    holding_set(&stream->holding, stream->holding.own, true);
+    holding_note_progress(&stream->holding);
 }
 
 static ssize_t read_stream(void *context, uint64_t position G_GNUC_UNUSED, char *buffer,
